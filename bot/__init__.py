@@ -1,0 +1,1 @@
+"""All the I/O: channels, task files, the ledger, timers and the command line."""

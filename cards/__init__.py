@@ -1,0 +1,1 @@
+"""The views: one Card, worded in Chinese or English and rendered for each platform."""
