@@ -1,0 +1,1 @@
+"""Loopback simulators of Telegram and Feishu, as strict as the platforms themselves."""

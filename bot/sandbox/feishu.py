@@ -1,0 +1,170 @@
+"""Feishu as its users see it: groups to set up, things to say and buttons to tap."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable
+from datetime import datetime
+from functools import partial
+
+from aiohttp import web
+
+from bot.sandbox import feishu_events as events
+from bot.sandbox.chat import ChatMessage, Content, Json, Person, ShownButton
+from bot.sandbox.feishu_api import OpenApi
+from bot.sandbox.feishu_content import check_size, read_card
+from bot.sandbox.feishu_socket import SOCKET_PATH, Event, Gateway
+from bot.sandbox.feishu_tenant import Chat, FeishuApp, Tenant
+from bot.sandbox.simulator import Simulator, utc_now
+
+__all__ = ["FeishuApp", "FeishuSimulator"]
+
+
+class FeishuSimulator(Simulator):
+    """Serves the REST API and the long connection. Its `url` is an app's domain."""
+
+    _METHODS = ("token", "bot_info", "endpoint", "send", "reply", "patch")
+    _ANSWER_TIMEOUT = 3.0
+
+    def __init__(self, now: Callable[[], datetime] = utc_now, rate_limits: bool = True) -> None:
+        super().__init__(now, rate_limits)
+        self._tenant = Tenant(self._world)
+        self._gateway = Gateway(self._world)
+        self._api = OpenApi(self._world, self._tenant, self._gateway)
+        self._delivered: defaultdict[str, list[tuple[FeishuApp, Json]]] = defaultdict(list)
+
+    @property
+    def ping_interval(self) -> float:
+        """Seconds between a client's pings, as told by the endpoint and by each pong."""
+        return self._gateway.ping_interval
+
+    @ping_interval.setter
+    def ping_interval(self, seconds: float) -> None:
+        self._gateway.ping_interval = seconds
+
+    def add_app(self, name: str, *, hears_all: bool = True, hears_bots: bool = False) -> FeishuApp:
+        """Without `hears_all`, the app gets only the group messages that mention it."""
+        serial = f"{len(self._tenant.apps) + 1:016x}"
+        app = FeishuApp(
+            name=name,
+            app_id=f"cli_{serial}",
+            secret=f"sandbox-secret-{serial}",
+            open_id=f"ou_b07{serial}",
+            hears_all=hears_all,
+            hears_bots=hears_bots,
+        )
+        self._tenant.apps[app.app_id] = app
+        return app
+
+    def add_group(self, chat_id: str, *apps: FeishuApp) -> None:
+        if not chat_id.startswith("oc_"):
+            raise ValueError(f"{chat_id}: a chat's id starts with oc_")
+        chat = self._tenant.chats.setdefault(chat_id, Chat(chat_id, "group"))
+        chat.apps += [app for app in apps if app not in chat.apps]
+
+    def private_chat(self, person: Person, app: FeishuApp) -> str:
+        self._tenant.people[person.number] = person
+        return self._tenant.private_chat(person.number, app).id
+
+    async def say(
+        self,
+        person: Person,
+        chat: str,
+        text: str,
+        *,
+        reply_to: ChatMessage | None = None,
+        mention: bool = False,
+        topic: str | None = None,
+        rich: bool = False,
+        in_thread: bool = False,
+        fragments: int = 1,
+    ) -> ChatMessage:
+        """`topic` is a thread's id; `in_thread` opens a thread if the message is in none."""
+        self._tenant.people[person.number] = person
+        room = self._tenant.chats[chat]
+        mentioned = room.apps[0] if mention else None
+        posted = self._tenant.post(
+            person,
+            room,
+            "post" if rich else "text",
+            parent=self._tenant.posted[reply_to.id] if reply_to else None,
+            thread=topic,
+            in_thread=in_thread,
+        )
+        message = events.typed_message(posted, room, text, mentioned)
+        content = Content(text)
+        if mentioned:
+            content = Content(f"@{mentioned.name} {text}", mentions=[mentioned.open_id])
+        posted.shown.show(content, message)
+
+        for app in room.apps:
+            in_scope = room.type == "p2p" or app.hears_all or app is mentioned
+            if in_scope and (app.hears_bots or not person.is_bot):
+                event = events.message_event(app, person, message)
+                self._delivered[posted.shown.id].append((app, event))
+                self._publish(app, events.MESSAGE, event, fragments)
+        return posted.shown
+
+    def redeliver(self, message: ChatMessage) -> None:
+        """Send a message's event again, under a new event id, although it was acked."""
+        for app, event in self._delivered[message.id]:
+            self._publish(app, events.MESSAGE, event)
+
+    @property
+    def idle(self) -> bool:
+        return self._gateway.idle
+
+    def listening(self, bot: FeishuApp) -> bool:
+        return bool(self._gateway.hearing(bot))
+
+    def kick(self, bot: FeishuApp, chat: str) -> None:
+        room = self._tenant.chats[chat]
+        room.apps.remove(bot)
+        self._publish(bot, events.BOT_DELETED, events.membership_event(bot, room))
+
+    def invite(self, bot: FeishuApp, chat: str) -> None:
+        self.add_group(chat, bot)
+        self._publish(bot, events.BOT_ADDED, events.membership_event(bot, self._tenant.chats[chat]))
+
+    def go_deaf(self, app: FeishuApp) -> None:
+        """Leave the app's sockets open but carry nothing on them, not even a close."""
+        self._gateway.go_deaf(app)
+
+    def disconnect(self, app: FeishuApp) -> None:
+        """Cut the app's sockets, without a closing handshake."""
+        self._gateway.disconnect(app)
+
+    def revoke_tokens(self) -> None:
+        self._api.tokens.revoke_all()
+
+    def _routes(self) -> list[web.RouteDef]:
+        return [web.get(SOCKET_PATH, self._gateway.handle), *self._api.routes()]
+
+    async def _press(self, person: Person, message: ChatMessage, button: ShownButton) -> str | None:
+        self._tenant.people[person.number] = person
+        posted = self._tenant.posted[message.id]
+        app = posted.sender
+        if app is None or app not in self._tenant.chats[message.chat].apps:
+            return None
+        if posted.recalled or self._tenant.too_old_to_change(posted):
+            return None
+        click = events.click_event(app, person, posted, button)
+        body = events.envelope(app, events.CLICK, click, self._world.now())
+        respond = partial(self._apply_response, app, message)
+        return await self._gateway.click(app, Event(body, on_response=respond))
+
+    def _apply_response(self, app: FeishuApp, message: ChatMessage, raw: bytes | None) -> str:
+        if raw is None:
+            return ""
+        response = events.parse_click_response(raw)
+        if response.card:
+            check_size("interactive", len(raw))
+            content = read_card(response.card.data, partial(self._tenant.mention_name, app))
+            message.edit(content, json.loads(raw))
+        return response.toast.content if response.toast else ""
+
+    def _forget(self, message: ChatMessage) -> None:
+        self._tenant.posted[message.id].recalled = True
+
+    def _publish(self, app: FeishuApp, event_type: str, event: Json, fragments: int = 1) -> None:
+        body = events.envelope(app, event_type, event, self._world.now())
+        self._gateway.publish(app, Event(body, fragments))

@@ -1,0 +1,69 @@
+"""What all of Feishu's HTTP calls share: reading the request and wrapping the answer."""
+
+import json
+import secrets
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TypeVar
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from pydantic import ValidationError
+
+from bot.sandbox.chat import Json
+from bot.sandbox.feishu_content import BAD_PARAMETER
+from bot.sandbox.refusals import Refusal, Shape, Violation, explain
+from bot.sandbox.world import World
+
+S = TypeVar("S", bound=Shape)
+
+BUSY = 1
+API_RATE_LIMITED = 99991400
+
+
+@dataclass(frozen=True)
+class Incoming:
+    request: web.Request
+    raw: bytes
+
+    @property
+    def json(self) -> Json | None:
+        try:
+            body = json.loads(self.raw)
+        except ValueError:
+            return None
+        return body if isinstance(body, dict) else None
+
+    def body(self, shape: type[S], *, any_content_type: bool = False) -> S:
+        if not any_content_type and self.request.content_type != "application/json":
+            raise Violation("Content-Type must be application/json", code=BAD_PARAMETER)
+        return _validate(shape, self.json)
+
+    def query(self, shape: type[S]) -> S:
+        return _validate(shape, dict(self.request.query))
+
+
+def api_handler(world: World, method: str, perform: Callable[[Incoming], Json]) -> Handler:
+    async def handle(request: web.Request) -> web.Response:
+        incoming = Incoming(request, await request.read())
+        params = {**request.match_info, **request.query, **(incoming.json or {})}
+        headers = {"X-Tt-Logid": secrets.token_hex(16)}
+        try:
+            with world.serving(method, params):
+                result = perform(incoming)
+        except Refusal as refusal:
+            if refusal.retry_after is not None:
+                headers["x-ogw-ratelimit-reset"] = str(refusal.retry_after)
+            code = refusal.code or (API_RATE_LIMITED if refusal.status == 429 else BUSY)
+            error = {"code": code, "msg": refusal.description}
+            return web.json_response(error, status=refusal.status, headers=headers)
+        return web.json_response({"code": 0, "msg": "success", **result}, headers=headers)
+
+    return handle
+
+
+def _validate(shape: type[S], data: Mapping[str, object] | None) -> S:
+    try:
+        return shape.model_validate(data)
+    except ValidationError as error:
+        raise Violation(explain(error), code=BAD_PARAMETER) from None

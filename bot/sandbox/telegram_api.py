@@ -1,0 +1,164 @@
+"""The Bot API as a bot sees it: one HTTP handler, and what each method does."""
+
+from aiohttp import web
+
+from bot.sandbox import telegram_methods as methods
+from bot.sandbox.chat import Content, Json, ShownButton
+from bot.sandbox.rates import Limit, Quota
+from bot.sandbox.refusals import Refusal, Shape, Violation
+from bot.sandbox.telegram_bot import TelegramBot
+from bot.sandbox.telegram_room import Posted, Room, text_fields, user_object
+from bot.sandbox.telegram_text import sent_text
+from bot.sandbox.world import World
+
+CHAT_WRITES = Limit("writes to a chat", 5, seconds=3)
+GROUP_SENDS = Limit("sends to a group", 20, seconds=60)
+GROUP_EDITS = Limit("edits in a group", 20, seconds=60)
+BOT_WRITES = Limit("writes by a bot", 30, seconds=1)
+MAX_BUTTONS = 100
+CONTENT_FIELDS = ("text", "entities", "reply_markup")
+GENERAL_TOPIC = 1
+
+
+class BotApi:
+    def __init__(self, world: World) -> None:
+        self.bots: dict[str, TelegramBot] = {}  # by token
+        self.rooms: dict[str, Room] = {}
+        self._world = world
+
+    async def handle(self, request: web.Request) -> web.Response:
+        method, params = request.match_info["method"], await _read_parameters(request)
+        try:
+            with self._world.serving(method, params or {}):
+                bot = self.bots.get(request.match_info["token"])
+                if bot is None:
+                    raise Refusal("Unauthorized", status=401)
+                result = await self._perform(bot, methods.parse_call(method, params), params or {})
+        except Refusal as refusal:
+            return _error_response(refusal)
+        return web.json_response({"ok": True, "result": result})
+
+    async def _perform(self, bot: TelegramBot, call: Shape, params: Json) -> object:
+        match call:
+            case methods.GetMe():
+                hears_all = not bot.privacy
+                return bot.user | {
+                    "can_join_groups": True,
+                    "can_read_all_group_messages": hears_all,
+                }
+            case methods.GetUpdates():
+                return await bot.poll(call)
+            case methods.SendMessage():
+                return self._send(bot, call, params)
+            case methods.EditMessageText():
+                return self._edit(bot, call, params)
+            case methods.GetChatMember():
+                return self._member(bot, call)
+            case methods.AnswerCallbackQuery():
+                bot.answer(call.callback_query_id, call.text)
+            case methods.SetMyCommands(language_code=""):
+                bot.commands = params["commands"]
+        return True
+
+    def _send(self, bot: TelegramBot, call: methods.SendMessage, params: Json) -> Json:
+        content, fields = _render(call)
+        room = self._room(bot, call.chat_id)
+        thread = call.message_thread_id
+        if thread is not None and (not room.forum or thread <= GENERAL_TOPIC):
+            raise Refusal("Bad Request: message thread not found")
+        parent: Posted | None = None
+        if reply := call.reply_parameters:
+            parent = room.find(reply.message_id)
+            if parent is None and not reply.allow_sending_without_reply:
+                raise Refusal("Bad Request: message to be replied not found")
+        self._charge(bot, room, GROUP_SENDS)
+        posted = room.post(bot, parent, str(thread) if thread else None)
+        posted.fields |= fields
+        posted.shown.show(content, params)
+        return room.message_object(posted)
+
+    def _edit(self, bot: TelegramBot, call: methods.EditMessageText, params: Json) -> Json:
+        content, fields = _render(call)
+        room = self._room(bot, call.chat_id)
+        posted = room.find(call.message_id)
+        if posted is None:
+            raise Refusal("Bad Request: message to edit not found")
+        if posted.sender is not bot:
+            raise Violation("Bad Request: message can't be edited")
+        self._charge(bot, room, GROUP_EDITS)
+        # Not a violation: retrying an edit whose answer was lost ends here.
+        if all(posted.fields.get(name) == fields.get(name) for name in CONTENT_FIELDS):
+            raise Refusal("Bad Request: message is not modified")
+        # An edit replaces all of the content, so one without reply_markup removes the buttons.
+        kept = {name: value for name, value in posted.fields.items() if name not in CONTENT_FIELDS}
+        posted.fields = kept | fields | {"edit_date": room.date()}
+        posted.shown.edit(content, params)
+        return room.message_object(posted)
+
+    def _member(self, bot: TelegramBot, call: methods.GetChatMember) -> Json:
+        room = self._room(bot, call.chat_id)
+        for other in self.bots.values():
+            if other.id == call.user_id:
+                return room.member_object(other)
+        if call.user_id not in room.people:
+            raise Refusal("Bad Request: member not found")
+        return {"status": "member", "user": user_object(room.people[call.user_id])}
+
+    def _room(self, bot: TelegramBot, chat_id: int | str) -> Room:
+        """The chat, if the bot may use it."""
+        room = self.rooms.get(str(chat_id))
+        private = str(chat_id).isdigit()
+        if room is None or bot not in room.statuses:
+            if private:
+                raise Refusal("Forbidden: bot can't initiate conversation with a user", status=403)
+            raise Refusal("Bad Request: chat not found")
+        if room.migrated_to:
+            upgraded = "Bad Request: group chat was upgraded to a supergroup chat"
+            raise Refusal(upgraded, migrate_to=room.migrated_to)
+        if room.statuses[bot] == "kicked":
+            how = "blocked by the user" if private else f"kicked from the {room.type} chat"
+            raise Refusal(f"Forbidden: bot was {how}", status=403)
+        return room
+
+    def _charge(self, bot: TelegramBot, room: Room, group_limit: Limit) -> None:
+        quotas: list[Quota] = [(BOT_WRITES, bot), (CHAT_WRITES, (bot, room))]
+        if room.type != "private":
+            quotas.append((group_limit, (bot, room)))
+        if excess := self._world.rates.charge(self._world.now(), quotas):
+            raise Violation(
+                f"Too Many Requests: retry after {excess.retry_after} (over {excess.limit})",
+                status=429,
+                retry_after=excess.retry_after,
+            )
+
+
+def _render(call: methods.Write) -> tuple[Content, Json]:
+    """A message's content, for the reader and as fields of the Message object."""
+    text = sent_text(call.text, call.parse_mode)
+    fields = text_fields(text)
+    buttons: list[ShownButton] = []
+    if (markup := call.reply_markup) and markup.buttons:
+        buttons = [ShownButton(button.text, button.callback_data) for button in markup.buttons]
+        fields["reply_markup"] = markup.model_dump(exclude_none=True)
+    if len(buttons) > MAX_BUTTONS:
+        raise Violation("Bad Request: reply markup is too long")
+    return Content(text.plain, buttons, text.mentioned_ids), fields
+
+
+async def _read_parameters(request: web.Request) -> Json | None:
+    """The parameters from the query and the body, or None if the body is no JSON object."""
+    try:
+        is_json = request.content_type == "application/json"
+        given = {**request.query, **(await request.json() if is_json else await request.post())}
+    except (ValueError, TypeError):
+        return None
+    return {name: methods.decode_parameter(name, value) for name, value in given.items()}
+
+
+def _error_response(refusal: Refusal) -> web.Response:
+    body: Json = {"ok": False, "error_code": refusal.status, "description": refusal.description}
+    if refusal.retry_after is not None:
+        body["parameters"] = {"retry_after": refusal.retry_after}
+    if refusal.migrate_to:
+        body["parameters"] = {"migrate_to_chat_id": int(refusal.migrate_to)}
+    return web.json_response(body, status=refusal.status)

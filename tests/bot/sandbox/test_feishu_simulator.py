@@ -1,0 +1,352 @@
+import asyncio
+import json
+from base64 import b64encode
+
+import aiohttp
+import pytest
+from lark_channel.ws.pb.pbbp2_pb2 import Frame
+from yarl import URL
+
+from bot.sandbox.chat import Person
+from bot.sandbox.feishu import FeishuSimulator
+
+LIN = Person("Lin", 11)
+GROUP = "oc_team"
+
+
+def plain(content):
+    return {"tag": "plain_text", "content": content}
+
+
+def div(content):
+    return {"tag": "div", "text": plain(content)}
+
+
+def button(value=None, **properties):
+    behaviors = [{"type": "callback", "value": value or {"do": "approve"}}]
+    return {"tag": "button", "text": plain("确认"), "behaviors": behaviors, **properties}
+
+
+def columns(*elements):
+    column = {"tag": "column", "width": "weighted", "weight": 1, "elements": elements}
+    return {"tag": "column_set", "flex_mode": "flow", "columns": [column]}
+
+
+def form(*elements):
+    return {"tag": "form", "name": "feedback", "elements": elements}
+
+
+def card(*elements):
+    return {
+        "schema": "2.0",
+        "config": {"update_multi": True, "summary": {"content": "等待确认"}},
+        "header": {"template": "blue", "title": plain("阶段 2/4")},
+        "body": {"elements": elements},
+    }
+
+
+SUBMIT = button(name="revise", form_action_type="submit")
+
+
+class Client:
+    def __init__(self, http, sim, app):
+        self.http, self.sim, self.app = http, sim, app
+        self.token = ""
+
+    async def call(self, verb, path, body=None):
+        headers = {"Authorization": f"Bearer {self.token}"}
+        response = await self.http.request(verb, self.sim.url + path, json=body, headers=headers)
+        return await response.json()
+
+    async def log_in(self, secret=None):
+        body = {"app_id": self.app.app_id, "app_secret": secret or self.app.secret}
+        answer = await self.call("POST", "/open-apis/auth/v3/tenant_access_token/internal", body)
+        self.token = answer.get("tenant_access_token", "")
+        return answer
+
+    async def send(self, content=None, to=GROUP, id_type="chat_id", **extra):
+        content = content or {"text": "hi"}
+        kind = "text" if "text" in content else "interactive"
+        body = {"receive_id": to, "msg_type": kind, "content": json.dumps(content), **extra}
+        return await self.call("POST", f"/open-apis/im/v1/messages?receive_id_type={id_type}", body)
+
+    async def reply(self, message, **extra):
+        body = {"msg_type": "text", "content": '{"text": "re"}', **extra}
+        return await self.call("POST", f"/open-apis/im/v1/messages/{message.id}/reply", body)
+
+    async def patch(self, message, content):
+        body = {"content": json.dumps(content)}
+        return await self.call("PATCH", f"/open-apis/im/v1/messages/{message.id}", body)
+
+    async def card(self):
+        await self.send(card(button()))
+        return self.sim.messages(GROUP)[-1]
+
+    async def connect(self):
+        body = {"AppID": self.app.app_id, "AppSecret": self.app.secret}
+        self.url = (await self.call("POST", "/callback/ws/endpoint", body))["data"]["URL"]
+        self.socket = await self.http.ws_connect(self.url)
+
+    async def frame(self):
+        return Frame.FromString(await self.socket.receive_bytes(timeout=10))
+
+    async def ack(self, frame, response=None, code=200):
+        data = {"data": b64encode(json.dumps(response).encode()).decode()} if response else {}
+        frame.headers.add(key="biz_rt", value="1")
+        frame.payload = json.dumps({"code": code, **data}).encode()
+        await self.socket.send_bytes(frame.SerializeToString())
+
+    async def event(self):
+        frame = await self.frame()
+        event = json.loads(frame.payload)
+        await self.ack(frame)
+        return event
+
+
+@pytest.fixture
+async def sim(clock):
+    async with FeishuSimulator(clock) as sim:
+        yield sim
+
+
+@pytest.fixture
+async def client(http, sim):
+    client = Client(http, sim, sim.add_app("Gate"))
+    sim.add_group(GROUP, client.app)
+    await client.log_in()
+    return client
+
+
+@pytest.mark.parametrize(
+    ("content", "code"),
+    [
+        (card({"tag": "action", "actions": []}), 230099),
+        (card(div("x") | {"colour": "red"}), 230099),
+        (card(div("x")) | {"schema": "1.0"}, 230099),
+        (card(div("x")) | {"config": {"update_multi": False}}, 230099),
+        (card(button("a string")), 230099),
+        (card(button(behaviors=[])), 230099),
+        (card(*[div("x")] * 100), 230099),
+        (card(form(button(name="plain"))), 230099),
+        (card(form({"tag": "input"}, SUBMIT)), 230099),
+        (card(form(SUBMIT, SUBMIT)), 230099),
+        (card(columns(form(SUBMIT))), 230099),
+        (card(div('"' * 8000)), 230025),
+        ({"text": "x" * 150 * 1024}, 230025),
+        ({"text": ""}, 230001),
+    ],
+)
+async def test_malformed_content_is_a_violation(sim, client, content, code):
+    assert (await client.send(content))["code"] == code
+    assert (len(sim.violations), sim.messages(GROUP)) == (1, [])
+
+
+async def test_malformed_calls_are_violations(sim, client):
+    assert (await client.send(uuid="x" * 51))["code"] == 230001
+    assert (await client.send(reply_in_thread=True))["code"] == 230001
+    assert (await client.send(id_type="union_id"))["code"] == 230001
+    assert (await client.call("GET", "/open-apis/im/v1/messages"))["code"] != 0
+    client.token = ""
+    assert (await client.send())["code"] == 99991661
+    assert len(sim.violations) == 5
+
+
+async def test_a_card_is_shown_as_a_reader_sees_it(sim, client):
+    sim.private_chat(LIN, client.app)
+    literal = "<at id=all></at>"
+    markdown = {"tag": "markdown", "content": "<at id=on_11></at>"}
+    note = form({"tag": "input", "name": "note"}, SUBMIT)
+
+    await client.send(card(div(literal), {"tag": "hr"}, markdown, columns(button()), note))
+
+    [message] = sim.messages(GROUP)
+    assert (message.text, message.mentions) == (f"阶段 2/4\n{literal}\n@Lin", ["on_11"])
+    assert [shown.data for shown in message.buttons] == [{"do": "approve"}] * 2
+
+
+async def test_an_open_id_means_nothing_to_another_app(sim, client):
+    chat = sim.private_chat(LIN, client.app)
+    own, foreign = LIN.open_id(client.app.app_id), LIN.open_id("cli_other")
+    text = {"text": f'<at user_id="{own}"></at><at user_id="{foreign}"></at>'}
+
+    for id_type, to in [("open_id", own), ("union_id", "on_11"), ("user_id", "u11")]:
+        assert (await client.send(text, to, id_type))["data"]["chat_id"] == chat
+
+    assert sim.messages(chat)[0].mentions == [own]
+    assert (await client.send(text, foreign, "open_id"))["code"] == 99992361
+
+
+async def test_tokens_are_reused_expire_and_can_be_revoked(sim, client, clock):
+    first = client.token
+    clock.advance(hours=1)
+    assert ((await client.log_in())["expire"], client.token) == (3600, first)
+    clock.advance(hours=1)
+    assert (await client.send())["code"] == 99991663
+    await client.log_in()
+    assert (await client.send())["code"] == 0
+    sim.revoke_tokens()
+    assert (await client.send())["code"] == 99991663
+    assert (await client.log_in("wrong"))["code"] == 10014
+    assert sim.violations == []
+
+
+async def test_a_uuid_makes_one_message_for_an_hour(sim, client, clock):
+    sim.fail_next("send", after_effect=True)
+    assert (await client.send(uuid="a"))["code"] != 0
+    retry = await client.send(uuid="a")
+
+    assert [message.id for message in sim.messages(GROUP)] == [retry["data"]["message_id"]]
+    clock.advance(hours=1)
+    await client.send(uuid="a")
+    assert len(sim.messages(GROUP)) == 2
+
+
+async def test_the_bots_of_a_group_share_five_messages_a_second(http, sim, client, clock):
+    other = Client(http, sim, sim.add_app("Other"))
+    sim.add_group(GROUP, other.app)
+    await other.log_in()
+    for _ in range(5):
+        await client.send()
+
+    assert (await other.send())["code"] == 230020
+    clock.advance(seconds=1)
+    assert (await other.send())["code"] == 0
+
+
+async def test_an_api_takes_fifty_calls_a_second(client):
+    codes = [(await client.send(to=f"on_{n}", id_type="union_id"))["code"] for n in range(51)]
+    assert codes == [0] * 50 + [99991400]
+
+
+async def test_only_an_apps_own_recent_card_can_be_patched(sim, client, clock):
+    message = await client.card()
+    codes = [(await client.patch(message, card(div("new"))))["code"] for _ in range(6)]
+
+    assert codes == [0] * 5 + [230020]
+    assert (message.text, message.buttons, message.edits) == ("阶段 2/4\nnew", [], 5)
+    assert (await client.patch(await sim.say(LIN, GROUP, "hi"), card()))["code"] == 230001
+    clock.advance(days=15)
+    await client.log_in()
+    assert (await client.patch(message, card()))["code"] == 230031
+    sim.delete(message)
+    assert (await client.reply(message))["code"] == 230011
+
+
+async def test_a_reply_to_a_threaded_message_stays_in_the_thread(sim, client):
+    root = await client.card()
+    thread = (await client.reply(root, reply_in_thread=True))["data"]["thread_id"]
+
+    answer = (await client.reply(await sim.say(LIN, GROUP, "hi", topic=thread)))["data"]
+
+    assert (answer["thread_id"], answer["root_id"]) == (thread, root.id)
+
+
+async def test_without_the_scope_an_app_hears_only_people_who_mention_it(http, sim):
+    client = Client(http, sim, sim.add_app("Gate", hears_all=False))
+    sim.add_group(GROUP, client.app)
+    await sim.say(LIN, GROUP, "确认")
+    await sim.say(Person("Agent", 9, is_bot=True), GROUP, "确认", mention=True)
+    assert sim.idle
+
+    await sim.say(LIN, GROUP, "确认", mention=True, rich=True)
+    await client.connect()
+
+    message = (await client.event())["event"]["message"]
+    assert message["mentions"][0]["id"]["open_id"] == client.app.open_id
+    assert [node["tag"] for node in json.loads(message["content"])["content"][0]] == ["at", "text"]
+
+
+async def test_a_kicked_app_is_told_and_refused(sim, client):
+    await client.connect()
+    sim.kick(client.app, GROUP)
+
+    assert (await client.event())["header"]["event_type"] == "im.chat.member.bot.deleted_v1"
+    assert ((await client.send())["code"], sim.violations) == (230002, [])
+
+
+async def test_a_ping_gets_the_config_and_a_url_works_once(sim, client, http):
+    await client.connect()
+    sim.ping_interval = 0.5
+    ping = Frame(SeqID=0, LogID=0, method=0, service=int(URL(client.url).query["service_id"]))
+    ping.headers.add(key="type", value="ping")
+    await client.socket.send_bytes(ping.SerializeToString())
+
+    assert json.loads((await client.frame()).payload)["PingInterval"] == 0.5
+    with pytest.raises(aiohttp.WSServerHandshakeError):
+        await http.ws_connect(client.url)
+    await client.socket.send_bytes(b"\xff")
+    await sim.until(lambda: len(sim.violations) == 2)
+
+
+async def test_only_the_fragment_that_completes_an_event_may_be_acked(sim, client):
+    await client.connect()
+    await sim.say(LIN, GROUP, "确认", fragments=2)
+    tail, head = await client.frame(), await client.frame()
+    assert json.loads(head.payload + tail.payload)["schema"] == "2.0"
+
+    await client.ack(tail)
+    await sim.until(lambda: sim.violations)
+    assert not sim.idle
+    await client.ack(head)
+    await sim.until(lambda: sim.idle)
+
+
+@pytest.mark.parametrize("outage", ["disconnect", "go_deaf"])
+async def test_messages_come_again_after_an_outage_but_clicks_do_not(sim, client, outage):
+    message = await client.card()
+    await client.connect()
+    said = await sim.say(LIN, GROUP, "确认")
+    await client.ack(await client.frame(), code=500)
+    getattr(sim, outage)(client.app)
+    assert not sim.listening(client.app)
+    assert await sim.tap(LIN, message, "确认") is None
+
+    await client.connect()
+    first = await client.event()
+    await sim.until(lambda: sim.idle)
+    sim.redeliver(said)
+    second = await client.event()
+
+    assert first["event"] == second["event"]
+    assert first["header"]["event_id"] != second["header"]["event_id"]
+    assert sim.violations == []
+
+
+@pytest.mark.parametrize(
+    ("response", "toast", "edits"),
+    [
+        (None, "", 0),
+        ({"toast": {"content": "好"}, "card": {"type": "raw", "data": card()}}, "好", 1),
+        ({"toast": {"type": "fine", "content": "好"}}, None, 0),
+        ({"card": {"type": "raw", "data": json.dumps(card())}}, None, 0),
+        ({"card": {"type": "raw", "data": {"elements": []}}}, None, 0),
+    ],
+)
+async def test_a_click_response_is_checked_and_applied(sim, client, response, toast, edits):
+    message = await client.card()
+    await client.connect()
+    tap = asyncio.create_task(sim.tap(LIN, message, "确认"))
+    frame = await client.frame()
+    assert json.loads(frame.payload)["event"]["action"]["value"] == {"do": "approve"}
+
+    await client.ack(frame, response)
+
+    assert (await tap, message.edits) == (toast, edits)
+    assert bool(sim.violations) == (toast is None)
+
+
+async def test_an_unanswered_click_is_a_violation(sim, client):
+    sim.answer_timeout = 0
+    await client.connect()
+
+    assert await sim.tap(LIN, await client.card(), "确认") is None
+    assert "200341" in sim.violations[0]
+    assert sim.idle
+
+
+async def test_stopping_ends_an_open_socket(http):
+    async with FeishuSimulator() as sim:
+        client = Client(http, sim, sim.add_app("Gate"))
+        await client.connect()
+
+    assert (await client.socket.receive()).type is not aiohttp.WSMsgType.BINARY
