@@ -1,0 +1,39 @@
+"""Somebody wrote something. Most of it is not for us."""
+
+from handlers.chat.answers import answer, answered_by_another_bot, refuse
+from handlers.chat.commands import REPORTS, id_card
+from handlers.chat.doubt import note_speaker
+from handlers.chat.reading import Command, Verdict, read
+from handlers.chat.words import on_other_words, on_verdict
+from handlers.destinations import is_configured
+from handlers.events import Message
+from handlers.requests.deciding import approver_behind
+from handlers.state import Context
+from handlers.steps import Remember, Steps
+
+
+def on_message(ctx: Context, message: Message) -> Steps[None]:
+    if ctx.state.recall(message.key) is not None or answered_by_another_bot(ctx, message):
+        return
+    yield Remember(message.key)
+    if message.sender.kind == "bot":  # or an agent could approve itself
+        yield from note_speaker(ctx, message)
+        return
+
+    meaning = read(message.text)
+    command = meaning if isinstance(meaning, Command) else Command("")
+    welcome = is_configured(ctx, message.place) or (
+        message.private and approver_behind(ctx, message)
+    )
+    if command.name == "id":
+        yield from answer(ctx, message, id_card(ctx, message))
+    elif not welcome:
+        if message.private or command.name in REPORTS:
+            yield from refuse(ctx, message, "answer.unknown_chat")
+    elif command.name in REPORTS:
+        yield from answer(ctx, message, REPORTS[command.name](ctx, message, command.argument))
+    elif isinstance(meaning, Verdict):
+        yield from on_verdict(ctx, message, meaning)
+    else:
+        yield from on_other_words(ctx, message)
+        yield from note_speaker(ctx, message)

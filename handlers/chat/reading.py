@@ -1,0 +1,91 @@
+"""What a typed message means. When in doubt, it means nothing."""
+
+import re
+from dataclasses import dataclass
+
+from cards.request import Ending
+from handlers.requests.codes import CODE
+
+_LONGEST_MESSAGE = 4096
+
+# One character for one, so that a reason can be cut from the original at the same position.
+_HALF_WIDTH = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | {0x3000: 0x20}
+
+_GAP = r"[\s,.!~。、]"
+_OPENING = rf"(?:(?:好的|好|行|嗯|可以|okay|ok|yes){_GAP}*+)?"
+_APPROVE = (
+    r"(?:我|i\ )?(?:(?:确认|確認|同意|批准)(?:执行|執行|继续|繼續)?|approved?|confirm(?:ed)?)"
+)
+_SKIP = r"(?:跳过|跳過|skip)"
+_REFUSE = r"(?:拒绝|拒絕|不同意|不批准|驳回|駁回|reject(?:ed)?|deny|denied)"
+# Only what cannot turn a yes into a doubt: 确认❓ and 确认👎 approve nothing.
+_CHEER = r"(?:[👍✅✔☑👌🚀🎉🙏💪😊🆗\ufe0f\U0001f3fb-\U0001f3ff]|\[(?:赞|ok|完成|done|thumbsup)\])"
+_NAMED = rf"[\s,:#]*+(?P<code>{CODE})(?![a-z0-9])"
+_NAMED_FIRST = rf"(?:(?P<first>{CODE})[\s,:]*+)?"
+
+_APPROVAL = re.compile(
+    rf"{_NAMED_FIRST}{_OPENING}{_APPROVE}(?:{_GAP}*+{_APPROVE})*(?:{_NAMED})?(?:{_GAP}|{_CHEER})*+",
+    re.IGNORECASE,
+)
+_DISMISSAL = re.compile(
+    rf"""{_NAMED_FIRST}{_OPENING}(?:我|i\ )?(?:{_SKIP}|(?P<refusal>{_REFUSE}))(?:{_NAMED})?
+    (?: \W*+
+      | (?: \s*+[,.!:;。、—]++ | \s++-++\s | (?<![a-z])\s ) \s*+ (?P<reason>.+)
+    )""",
+    re.IGNORECASE | re.VERBOSE | re.DOTALL,
+)
+_QUESTION = re.compile(r"[?❓❔⁉]|[吗嗎呢]\W*+$")
+_COMMAND = re.compile(r"/(?P<name>[a-z]++)(?:\s++|$)", re.IGNORECASE)
+# A mistyped code must not pass for a comment, or the command would decide some other request.
+_CODE_OR_SLIP = re.compile(
+    rf"#?(?P<code>{CODE}|[A-Z]{{4}}|(?=[A-Za-z]*[0-9])[A-Za-z0-9]{{3,8}})(?![A-Za-z0-9])[\s,:]*+"
+)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    ending: Ending
+    code: str | None = None
+    comment: str = ""
+    by_command: bool = False
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    argument: str = ""
+
+
+def read(text: str) -> Verdict | Command | None:
+    text = text.strip()
+    if len(text) > _LONGEST_MESSAGE:
+        return None
+    plain = text.translate(_HALF_WIDTH)
+    if plain in ("状态", "狀態"):
+        return Command("status")
+    if command := _COMMAND.match(plain):
+        return _command(command["name"].lower(), text[command.end() :])
+    if _QUESTION.search(plain):
+        return None
+    if approval := _APPROVAL.fullmatch(plain):
+        return _verdict(Ending.APPROVED, approval)
+    if dismissal := _DISMISSAL.fullmatch(plain):
+        reason = text[dismissal.start("reason") :] if dismissal["reason"] else ""
+        return _verdict(
+            Ending.REFUSED if dismissal["refusal"] else Ending.SKIPPED, dismissal, reason
+        )
+    return None
+
+
+def _verdict(ending: Ending, match: re.Match[str], comment: str = "") -> Verdict | None:
+    codes = {code.upper() for code in match.group("first", "code") if code}
+    return None if len(codes) > 1 else Verdict(ending, next(iter(codes), None), comment)
+
+
+def _command(name: str, argument: str) -> Verdict | Command:
+    if name not in ("approve", "skip"):
+        return Command(name, argument)
+    ending = Ending.APPROVED if name == "approve" else Ending.SKIPPED
+    if named := _CODE_OR_SLIP.match(argument.translate(_HALF_WIDTH)):
+        return Verdict(ending, named["code"].upper(), argument[named.end() :], by_command=True)
+    return Verdict(ending, None, argument, by_command=True)

@@ -1,0 +1,127 @@
+"""A typed yes or no: find the one request that it is about, or decide nothing."""
+
+from cards.card import note
+from cards.lists import OFFERS_SHOWN, which_card
+from cards.request import Ending, already_settled, receipt
+from handlers.chat.answers import answer, refuse, say
+from handlers.chat.doubt import in_doubt, just_closed
+from handlers.chat.reading import Verdict
+from handlers.events import Message
+from handlers.model.post import Kind
+from handlers.model.request import Request
+from handlers.model.run import agent_tag
+from handlers.model.team import Approver
+from handlers.requests.deciding import approver_behind, decide, decision_by, hold, may_decide
+from handlers.state import Context
+from handlers.steps import Steps
+
+
+def on_verdict(ctx: Context, message: Message, verdict: Verdict) -> Steps[None]:
+    addressed = verdict.by_command or message.mentions_bot or message.private
+    replied, _ = _replied_to(ctx, message)
+    if verdict.code:
+        request = ctx.state.request(verdict.code)
+        if request is None:
+            yield from say(ctx, message, "answer.unknown_code", code=verdict.code)
+        elif replied and request not in replied:
+            yield from say(ctx, message, "answer.wrong_code", code=verdict.code)
+        else:
+            yield from _settle(ctx, message, request, verdict)
+    elif len(replied) == 1:
+        yield from _settle(ctx, message, replied[0], verdict)
+    elif replied:
+        yield from _ask_which(ctx, message, [request for request in replied if request.is_open])
+    elif message.reply_to is None or _only_in_its_thread(ctx, message):
+        yield from _on_bare_word(ctx, message, verdict, addressed)
+    elif addressed:
+        yield from say(ctx, message, "answer.not_a_card")
+
+
+def on_other_words(ctx: Context, message: Message) -> Steps[None]:
+    approver = approver_behind(ctx, message)
+    if approver is None:
+        return
+    replied, to_a_card = _replied_to(ctx, message)
+    if to_a_card and replied[0].is_open and may_decide(approver, replied[0]):
+        request = replied[0]
+        if request.rules.other_replies_skip:
+            yield from _settle(ctx, message, request, Verdict(Ending.SKIPPED, comment=message.text))
+        else:
+            yield from hold(ctx, request)
+            held = ctx.voice.say("answer.held", phase=request.brief.phase, code=request.id)
+            yield from answer(ctx, message, note(held), about=request)
+    elif message.private:
+        yield from _ask_which(ctx, message, _open_for(ctx, approver), doubting=False)
+
+
+def tags_of(approver: Approver) -> list[str] | None:
+    return None if approver.agents is None else [agent_tag(agent) for agent in approver.agents]
+
+
+def _on_bare_word(ctx: Context, message: Message, verdict: Verdict, addressed: bool) -> Steps[None]:
+    approver = approver_behind(ctx, message)
+    here = ctx.state.open_in(message.place.room, OFFERS_SHOWN + 1)
+    if approver is None:
+        if here or addressed:
+            yield from _refuse(ctx, message)
+    elif len(here) == 1 and not (
+        may_decide(approver, here[0]) and in_doubt(ctx, message, here[0], approver, addressed)
+    ):
+        yield from _settle(ctx, message, here[0], verdict)
+    elif here:
+        yield from _ask_which(ctx, message, here)
+    elif message.private and (elsewhere := _open_for(ctx, approver)):
+        yield from _ask_which(ctx, message, elsewhere)
+    elif closed := just_closed(ctx, message):
+        yield from answer(ctx, message, note(already_settled(ctx.voice, closed[-1].outcome)))
+    elif addressed:
+        yield from say(ctx, message, "answer.nothing_open")
+
+
+def _settle(ctx: Context, message: Message, request: Request, verdict: Verdict) -> Steps[None]:
+    approver = approver_behind(ctx, message)
+    if not request.is_open:
+        yield from answer(ctx, message, note(already_settled(ctx.voice, request.outcome)))
+    elif approver is None or not may_decide(approver, request):
+        yield from _refuse(ctx, message)
+    else:
+        decision = decision_by(ctx, approver, message, verdict.ending, verdict.comment)
+        request = yield from decide(ctx, request, decision)
+        yield from answer(ctx, message, note(receipt(ctx.voice, request.outcome)))
+
+
+def _only_in_its_thread(ctx: Context, message: Message) -> bool:
+    """Feishu marks all of a thread as replies to its start. Cards may be set to go to a thread."""
+    place = message.place
+    return message.reply_to == place.topic and bool(ctx.state.open_in(place.room, limit=1))
+
+
+def _ask_which(
+    ctx: Context, message: Message, requests: list[Request], doubting: bool = True
+) -> Steps[None]:
+    if requests:
+        questions = [request.question(ctx.now) for request in requests]
+        yield from answer(ctx, message, which_card(ctx.voice, questions, doubting))
+    else:
+        yield from say(ctx, message, "answer.nothing_open")
+
+
+def _refuse(ctx: Context, message: Message) -> Steps[None]:
+    anonymous = message.sender.kind == "anonymous"
+    yield from refuse(ctx, message, "answer.anonymous" if anonymous else "answer.stranger")
+
+
+def _open_for(ctx: Context, approver: Approver) -> list[Request]:
+    requests = ctx.state.open_requests(tags_of(approver), OFFERS_SHOWN + 1)
+    return [request for request in requests if may_decide(approver, request)]
+
+
+def _replied_to(ctx: Context, message: Message) -> tuple[list[Request], bool]:
+    """The requests in the message replied to, and whether that is a card or its reminder."""
+    if message.reply_to is None:
+        return [], False
+    post = ctx.state.post_at(message.place.message_key(message.reply_to))
+    # With no post on record, it may be a copy whose sending timed out.
+    ids = post.request_ids if post else dict.fromkeys(a.target for a in message.reply_buttons)
+    requests = [request for each in ids if (request := ctx.state.request(each))]
+    return requests, len(requests) == 1 and (post is None or post.kind is not Kind.LIST)

@@ -1,0 +1,59 @@
+"""Where an agent's cards and news go."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+from cards.card import Card
+from handlers.model.place import Place
+from handlers.model.team import Seat
+from handlers.state import Context
+from handlers.steps import Say, Steps
+
+
+def seats(ctx: Context) -> list[Seat]:
+    """The configured chats, under the ids that they have today."""
+    moves = ctx.state.moves()
+    return [
+        replace(seat, place=replace(seat.place, chat=moves[seat.place.chat]))
+        if seat.place.chat in moves
+        else seat
+        for seat in ctx.team.seats
+    ]
+
+
+def is_configured(ctx: Context, place: Place) -> bool:
+    return any(seat.place.chat_key == place.chat_key for seat in seats(ctx))
+
+
+def places_for(
+    ctx: Context, agent: str | None, task_agent: str | None, refused: Collection[Place] = ()
+) -> list[Place]:
+    """The first in line that can be reached, with one of our bots for each chat."""
+    for tier in _line(ctx, agent, task_agent):
+        rooms: dict[str, Place] = {}
+        for place in tier:
+            if place not in refused:
+                rooms.setdefault(place.room, place)
+        if rooms:
+            return list(rooms.values())
+    return []
+
+
+def tell(ctx: Context, agent: str | None, task_agent: str | None, card: Card) -> Steps[None]:
+    places = places_for(ctx, agent, task_agent)
+    line = dict.fromkeys(place for tier in _line(ctx, agent, task_agent) for place in tier)
+    spares = tuple(place for place in line if place not in places)
+    for place in places:
+        yield Say(place, card, otherwise=spares)
+        spares = ()  # one copy is enough to pass down the line
+
+
+def _line(ctx: Context, agent: str | None, task_agent: str | None) -> Iterator[list[Place]]:
+    known = seats(ctx)
+    for owner in dict.fromkeys((agent, task_agent, ctx.team.roster.default)):
+        yield [seat.place for seat in known if seat.bound and seat.agent == owner]
+    yield [seat.place for seat in known if not seat.bound]
+    # Each bot has its own private chat with a person, so one account at a time.
+    for channel, account in ctx.team.accounts:
+        approvers = (each for each in ctx.team.approvers if each.covers(agent))
+        yield [Place(channel, account, user) for a in approvers if (user := a.id_on(channel))]

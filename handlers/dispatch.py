@@ -1,0 +1,51 @@
+"""The one door into the rules."""
+
+from typing import assert_never
+
+from handlers import events
+from handlers.chat.messages import on_message
+from handlers.chat.taps import on_tap
+from handlers.requests import reach
+from handlers.requests.clock import keep_time
+from handlers.requests.posts import on_delivered, on_vanished
+from handlers.requests.silence import on_tick
+from handlers.state import Context
+from handlers.steps import Steps
+from handlers.tasks.review import on_task_seen
+from handlers.tasks.runs import on_file_trouble, on_task_gone
+
+
+def dispatch(ctx: Context, event: events.Event) -> Steps[None]:
+    if isinstance(event, events.Started):
+        yield from reach.on_started(ctx)
+        return
+    yield from keep_time(ctx)
+    match event:
+        case events.Tap():
+            yield from on_tap(ctx, event)
+        case events.Message():
+            yield from on_message(ctx, event)
+        case events.TaskSeen():
+            yield from on_task_seen(ctx, event)
+        case events.TaskGone():
+            yield from on_task_gone(ctx, event)
+        case events.FileTrouble():
+            yield from on_file_trouble(ctx, event)
+        case events.Tick():
+            yield from on_tick(ctx)
+        case events.Delivered():
+            yield from on_delivered(ctx, event)
+        case events.Vanished():
+            yield from on_vanished(ctx, event)
+        case events.Listening():
+            yield from reach.on_listening(ctx, event)
+        case events.Deaf():
+            yield from reach.on_deaf(ctx, event)
+        case events.Joined():
+            yield from reach.on_joined(ctx, event)
+        case events.Unreached():
+            yield from reach.on_unreached(ctx, event)
+        case events.Moved():
+            yield from reach.on_moved(ctx, event)
+        case _:
+            assert_never(event)

@@ -1,0 +1,143 @@
+"""Everything that can happen to the bot."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from cards.card import Action
+from handlers.model.place import Place
+from handlers.model.post import Position
+from handlers.model.task import Checkpoint, Task
+from handlers.steps import Say
+
+
+@dataclass(frozen=True)
+class Sender:
+    ids: tuple[str, ...]  # the first is the one to list as an approver
+    name: str = ""
+    kind: Literal["person", "bot", "anonymous"] = "person"
+
+
+@dataclass(frozen=True)
+class Tap:
+    """Needs no key against redelivery: a repeat finds the request already decided."""
+
+    place: Place
+    message_id: str
+    sender: Sender
+    action: Action | None
+
+
+@dataclass(frozen=True)
+class Message:
+    key: str  # the same for a redelivery
+    shared_key: str  # the same for each of our bots that hears it
+    place: Place
+    message_id: str
+    position: Position
+    sender: Sender
+    text: str  # without the mention of our bot; empty for a picture or a forward
+    private: bool = False
+    mentions_bot: bool = False
+    reply_to: str | None = None
+    reply_buttons: tuple[Action, ...] = ()  # if the platform shows those of our replied message
+
+
+@dataclass(frozen=True)
+class Joined:
+    place: Place
+
+
+@dataclass(frozen=True)
+class Moved:
+    place: Place
+    new_chat: str
+    notice: Say | None = None  # what could not be said at the old place
+
+
+@dataclass(frozen=True)
+class Unreached:
+    """A chat cannot be written to, and trying again at once would not help."""
+
+    place: Place
+    notice: Say | None = None
+
+
+@dataclass(frozen=True)
+class Delivered:
+    post_id: str
+    drawn: str
+    message_id: str
+    position: Position | None
+    landed: Place
+
+
+@dataclass(frozen=True)
+class Vanished:
+    """A post can no longer be edited: it was deleted, or is too old."""
+
+    post_id: str
+
+
+@dataclass(frozen=True)
+class Listening:
+    """An account is receiving, and has caught up with what was waiting for it."""
+
+    bot: str
+
+
+@dataclass(frozen=True)
+class Deaf:
+    bot: str
+    since: datetime
+    problem: str
+
+
+@dataclass(frozen=True)
+class Started:
+    pass
+
+
+@dataclass(frozen=True)
+class Tick:
+    pass
+
+
+@dataclass(frozen=True)
+class PhaseFiles:
+    """A phase's checkpoint and cache file, as found on disk."""
+
+    checkpoint_path: str
+    cache_path: str
+    cache_exists: bool = False
+    outside: bool = False  # the checkpoint is not within the task folders
+    checkpoint: Checkpoint | None = None
+    checkpoint_modified: float = 0
+
+
+@dataclass(frozen=True)
+class TaskSeen:
+    """Times that are floats are on the file system's clock, and compare only with each other."""
+
+    path: str
+    task: Task
+    modified: float
+    read_at: float
+    files: Mapping[str, PhaseFiles] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class TaskGone:
+    path: str
+
+
+@dataclass(frozen=True)
+class FileTrouble:
+    path: str
+    kind: Literal["unreadable", "unwritable"]
+    cause: str
+
+
+ChatEvent = Tap | Message | Joined | Moved | Unreached | Listening | Deaf
+Event = ChatEvent | Delivered | Vanished | Started | Tick | TaskSeen | TaskGone | FileTrouble

@@ -1,0 +1,1 @@
+"""The nouns: what users write (tasks, the team) and what the ledger keeps."""

@@ -1,0 +1,74 @@
+"""What the bot remembers of chats: its own messages, who else spoke, and whether it can hear."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from cards.card import Card
+from handlers.model.place import Place
+
+
+@dataclass(frozen=True, order=True)
+class Position:
+    """A message's place in its chat, by the platform's clock and not ours."""
+
+    at: datetime
+    sequence: int = 0  # Telegram dates only to the second
+
+
+class Kind(StrEnum):
+    CARD = "card"
+    REMINDER = "reminder"
+    LIST = "list"
+
+
+@dataclass(frozen=True)
+class Post:
+    """A message of ours that is about requests, so that a tap or a reply can be traced to them."""
+
+    id: str
+    kind: Kind
+    place: Place
+    request_ids: tuple[str, ...]
+    created_at: datetime
+    card: Card | None = None  # None for a request's own card, which is drawn from the request
+    reply_to: str | None = None
+    message_id: str | None = None
+    position: Position | None = None
+    landed: Place | None = None  # a message to a Feishu user lands in a chat with another id
+    drawn: str = ""  # the state of its requests when it was last drawn
+    private: bool = False  # an answer in a private chat
+    refused: bool = False
+
+    @property
+    def where(self) -> Place:
+        return self.landed or self.place
+
+    @property
+    def delivered(self) -> bool:
+        return self.message_id is not None and not self.refused
+
+
+@dataclass(frozen=True)
+class Chatter:
+    """The last two people to speak in a room: for any one sender, enough to find another."""
+
+    room: str
+    voices: tuple[tuple[str, Position], ...] = ()
+
+
+@dataclass(frozen=True)
+class Link:
+    """Whether one of our accounts is receiving."""
+
+    bot: str
+    deaf_since: datetime | None = None
+    problem: str | None = None
+
+
+@dataclass(frozen=True)
+class Move:
+    """A Telegram group became a supergroup, with a new id."""
+
+    old: str
+    new: str

@@ -1,0 +1,141 @@
+"""A request: one question about one phase, and its one decision."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from cards.request import Brief, Ending, Outcome, Question, Silence
+
+DAY = 86_400.0
+_APPROVALS = (Ending.APPROVED, Ending.AUTO_APPROVED)
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What silence does. Times are seconds of waiting, not of the wall clock."""
+
+    remind_after: float
+    fall_back_after: float
+    silence: Silence
+    turns_unattended: bool
+    other_replies_skip: bool
+
+    def tightened(self, other: "Rules") -> "Rules":
+        """These rules, with whatever in `other` leaves less to silence."""
+        return replace(
+            self,
+            silence=self.silence if other.silence is self.silence else Silence.WAIT,
+            turns_unattended=self.turns_unattended and other.turns_unattended,
+            fall_back_after=max(self.fall_back_after, other.fall_back_after),
+        )
+
+    def held(self) -> "Rules":
+        return replace(self, silence=Silence.WAIT, turns_unattended=False)
+
+
+@dataclass(frozen=True)
+class Decision:
+    ending: Ending
+    at: datetime
+    by: str = "auto"
+    via: str = "auto"
+    approver: str | None = None  # their key in the settings; None when no person decided
+    user_id: str | None = None
+    comment: str | None = None
+
+    @property
+    def approves(self) -> bool:
+        return self.ending in _APPROVALS
+
+    @property
+    def status(self) -> str:
+        return "approved" if self.approves else "skipped"
+
+
+@dataclass(frozen=True)
+class Withdrawal:
+    ending: Ending
+    at: datetime
+
+
+@dataclass(frozen=True)
+class Reminder:
+    at: datetime
+    text: str
+
+
+@dataclass(frozen=True)
+class Request:
+    id: str  # also the code that people type; never used twice
+    run_id: str
+    path: str
+    task_id: str
+    phase_key: str
+    content: str
+    task_agent: str | None
+    brief: Brief
+    rules: Rules
+    opened_at: datetime
+    asked: bool = True  # False when policy let the phase through with no card
+
+    # The clock: seconds banked so far, plus the stretch that began at `counting_since`.
+    banked: float = 0
+    counting_since: datetime | None = None
+    reminded_at: float = 0  # the clock's reading at the last reminder
+    reminders: tuple[Reminder, ...] = ()
+    fell_back_at: datetime | None = None
+    retry_at: datetime | None = None  # when to try again, while no chat can be reached
+
+    decision: Decision | None = None
+    withdrawal: Withdrawal | None = None  # beside a decision, it voids that decision
+    used: bool = False  # an approval covers one start
+
+    @property
+    def closed_at(self) -> datetime | None:
+        closing = self.decision or self.withdrawal
+        return closing.at if closing else None
+
+    @property
+    def is_open(self) -> bool:
+        return self.closed_at is None
+
+    @property
+    def standing(self) -> Decision | None:
+        """The decision, unless it was voided."""
+        return None if self.withdrawal else self.decision
+
+    def waited(self, now: datetime) -> float:
+        if self.counting_since is None:
+            return self.banked
+        return self.banked + max(0, (now - self.counting_since).total_seconds())
+
+    @property
+    def next_reminder(self) -> float:
+        """The clock's reading at which the next reminder is due."""
+        first, second = self.rules.remind_after, self.rules.fall_back_after
+        if self.reminded_at < first < second:
+            return first
+        if self.reminded_at < second:
+            return second
+        return second + ((self.reminded_at - second) // DAY + 1) * DAY
+
+    @property
+    def due_at(self) -> datetime | None:
+        if not self.is_open:
+            return None
+        if self.counting_since is None:
+            return self.retry_at
+        return self.counting_since + timedelta(seconds=self.next_reminder - self.banked)
+
+    def question(self, now: datetime) -> Question:
+        left = timedelta(seconds=max(0, self.rules.fall_back_after - self.waited(now)))
+        return Question(self.id, self.brief, self.rules.silence, now + left)
+
+    @property
+    def outcome(self) -> Outcome:
+        """Only a closed request has one."""
+        if self.withdrawal:
+            return Outcome(self.id, self.brief, self.withdrawal.ending, self.withdrawal.at)
+        decision = self.decision
+        assert decision is not None
+        by = decision.by if decision.approver else None
+        return Outcome(self.id, self.brief, decision.ending, decision.at, by, decision.comment)

@@ -1,0 +1,110 @@
+"""Agents and bindings, in the shapes that OpenClaw gives them."""
+
+import re
+from functools import cached_property
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field
+
+from handlers.model.task import Mode, Preferences
+from handlers.model.values import Flag, Items, Shared, Written, word
+
+_TASK_SKILL = "complex-task-subagent"
+
+
+def normal_id(written: str) -> str:
+    return re.sub("[^a-z0-9_-]+", "-", written.strip().lower())
+
+
+def _account(written: str) -> str:
+    return "*" if written.strip() == "*" else normal_id(written) or "default"
+
+
+AgentId = Annotated[str, AfterValidator(normal_id)]
+AccountId = Annotated[str, AfterValidator(_account)]
+
+
+class TaskDefaults(Written):
+    execution_mode: Mode | None = None
+    user_preferences: Preferences = Field(default_factory=Preferences)
+
+
+class Agent(Shared):
+    id: AgentId
+    default: Flag = False
+    skills: TaskDefaults = Field(default_factory=TaskDefaults)
+
+    @classmethod
+    def reshape(cls, written: dict[str, Any]) -> dict[str, Any]:
+        skills = written.get("skills")  # a list of names, or each name with its settings
+        return written | {"skills": skills.get(_TASK_SKILL) if isinstance(skills, dict) else None}
+
+
+class SystemAgent(Written):
+    agent_id: AgentId | None = None
+
+
+class AgentDefaults(Written):
+    system_agent: SystemAgent = Field(default_factory=SystemAgent)
+
+
+class Roster(Shared):
+    listed: tuple[Agent, ...] = Field((), alias="list")
+    entries: dict[str, Agent] = Field(default_factory=dict)
+    custom_agents: dict[str, Agent] = Field(default_factory=dict)
+    ownership: Annotated[str, word("explicit")] | None = None
+    defaults: AgentDefaults = Field(default_factory=AgentDefaults)
+
+    @classmethod
+    def reshape(cls, written: dict[str, Any]) -> dict[str, Any]:
+        """Give each agent in a map its key as its id."""
+        return written | {
+            key: {
+                name: {"id": name} | e if isinstance(e, dict) else e for name, e in agents.items()
+            }
+            for key in ("entries", "customAgents")
+            if isinstance(agents := written.get(key), dict)
+        }
+
+    @cached_property
+    def by_id(self) -> dict[str, Agent]:
+        agents = (*self.listed, *self.entries.values(), *self.custom_agents.values())
+        return {agent.id: agent for agent in agents}
+
+    @cached_property
+    def default(self) -> str | None:
+        """None when ownership is explicit and names nobody."""
+        for agent in self.by_id.values():
+            if agent.default:
+                return agent.id
+        if self.ownership and len(self.by_id) > 1:
+            return self.defaults.system_agent.agent_id
+        return "main" if "main" in self.by_id else next(iter(self.by_id), "main")
+
+
+class Peer(Shared):
+    kind: Annotated[str, word("direct", "group", "channel", dm="direct")]
+    id: str
+
+
+class Match(Shared):
+    channel: Annotated[str, AfterValidator(str.lower)]
+    account_id: AccountId = "default"
+    peer: Peer | None = None
+    guild_id: str = ""
+    team_id: str = ""
+    roles: Items = ()
+
+
+class Session(Written):
+    dm_scope: (
+        Annotated[str, word("main", "per-peer", "per-channel-peer", "per-account-channel-peer")]
+        | None
+    ) = None
+    group_scope: Annotated[str, word("main", "per-group")] | None = None
+
+
+class Binding(Shared):
+    agent_id: AgentId
+    match: Match
+    session: Session = Field(default_factory=Session)

@@ -1,0 +1,1 @@
+"""The life of a request: its cards, its clock, its decision."""

@@ -1,0 +1,53 @@
+"""A request's clock runs only while silence means something.
+
+That is: its card is delivered, the bot is listening there, and someone there may decide.
+"""
+
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from handlers.model.post import Kind, Post
+from handlers.model.request import Request
+from handlers.state import Context
+from handlers.steps import Alive, Steps
+
+HEARTBEAT = timedelta(seconds=5)
+# No sign of life for this long means that the machine slept, or its clock was set.
+LONGEST_BLINK = timedelta(seconds=60)
+
+
+def answerable_cards(ctx: Context, request: Request) -> list[Post]:
+    links = ctx.state.links()
+    approvers = [each for each in ctx.team.approvers if each.covers(request.brief.agent)]
+    return [
+        post
+        for post in ctx.state.posts_of(request.id)
+        if post.kind is Kind.CARD
+        and post.delivered
+        and (link := links.get(post.place.bot))
+        and link.deaf_since is None
+        and any(approver.id_on(post.place.channel) for approver in approvers)
+    ]
+
+
+def start_or_stop(ctx: Context, request: Request, at: datetime) -> Steps[Request]:
+    should_count = bool(answerable_cards(ctx, request))
+    if should_count != (request.counting_since is not None):
+        since = at if should_count else None
+        request = replace(request, banked=request.waited(at), counting_since=since)
+        yield request
+    return request
+
+
+def keep_time(ctx: Context) -> Steps[None]:
+    """Leave a sign of life, and take any gap since the last one off every clock."""
+    last = ctx.state.alive_at()
+    if last is not None and abs(ctx.now - last) < HEARTBEAT / 2:
+        return
+    if last is not None and not last < ctx.now < last + LONGEST_BLINK:
+        # After a sleep the connections are dead, and it takes them a while to find out.
+        resume = ctx.now + LONGEST_BLINK
+        for request in ctx.state.open_requests():
+            if request.counting_since:
+                yield replace(request, banked=request.waited(last), counting_since=resume)
+    yield Alive(ctx.now)

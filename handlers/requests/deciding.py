@@ -1,0 +1,86 @@
+"""Who may decide, and the only two ways in which a request closes."""
+
+from dataclasses import replace
+
+from cards.request import Ending
+from cards.text import one_line
+from handlers.events import Message, Tap
+from handlers.model.request import Decision, Request, Rules, Withdrawal
+from handlers.model.team import Approver
+from handlers.requests.posts import redraw
+from handlers.state import Context
+from handlers.steps import Log, Review, Steps
+
+_LONGEST_COMMENT = 1000
+
+
+def approver_behind(ctx: Context, event: Tap | Message) -> Approver | None:
+    if event.sender.kind != "person":
+        return None
+    return ctx.team.approver(event.place.channel, event.sender.ids)
+
+
+def may_decide(approver: Approver, request: Request) -> bool:
+    return approver.covers(request.brief.agent) and (not approver.backup or request.reminded_at > 0)
+
+
+def name_of(approver: Approver, event: Tap | Message) -> str:
+    """People choose their own display names, and one could be "auto"."""
+    shown = one_line(event.sender.name, 40)
+    return approver.name or (shown if shown.lower() not in ("", "auto") else approver.key)
+
+
+def decision_by(
+    ctx: Context, approver: Approver, event: Tap | Message, ending: Ending, comment: str = ""
+) -> Decision:
+    return Decision(
+        ending,
+        ctx.now,
+        by=name_of(approver, event),
+        via=event.place.channel,
+        approver=approver.key,
+        user_id=event.sender.ids[0],
+        comment=one_line(comment, _LONGEST_COMMENT) or None,
+    )
+
+
+def decide(ctx: Context, request: Request, decision: Decision) -> Steps[Request]:
+    """The first decision stands."""
+    if not request.is_open:
+        return request
+    request = replace(request, decision=decision)
+    yield request
+    yield from redraw(ctx, request)
+    yield log(ctx, request, f"{decision.status} by {decision.by} via {decision.via}")
+    yield Review(request.path)
+    return request
+
+
+def withdraw(ctx: Context, request: Request, why: Ending) -> Steps[Request]:
+    """Close a request, or void its decision, which stays on record."""
+    request = replace(request, withdrawal=Withdrawal(why, ctx.now))
+    yield request
+    yield from redraw(ctx, request)
+    yield log(ctx, request, f"withdrawn: {why}")
+    return request
+
+
+def tighten(ctx: Context, request: Request, rules: Rules) -> Steps[Request]:
+    """Take from `rules` only what makes an open request safer."""
+    past_deadline = request.reminded_at >= request.rules.fall_back_after
+    tighter = request.rules.tightened(request.rules.held() if past_deadline else rules)
+    if tighter != request.rules:
+        request = replace(request, rules=tighter)
+        yield request
+        yield from redraw(ctx, request)
+    return request
+
+
+def hold(ctx: Context, request: Request) -> Steps[Request]:
+    """Someone has answered, though not yes or no. That is not silence."""
+    yield log(ctx, request, "held")
+    return (yield from tighten(ctx, request, request.rules.held()))
+
+
+def log(ctx: Context, request: Request, what: str) -> Log:
+    return Log(request.path, "notification", ctx.now, f"{request.phase_key} {request.id} {what}")

@@ -1,0 +1,84 @@
+"""What becomes of open requests when accounts and chats come and go."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+from cards.card import note
+from handlers.destinations import is_configured
+from handlers.events import Deaf, Joined, Listening, Moved, Unreached
+from handlers.model.place import Place
+from handlers.model.post import Link, Move
+from handlers.model.run import room_tag
+from handlers.requests.clock import answerable_cards, start_or_stop
+from handlers.requests.posts import post_cards, try_again
+from handlers.state import Context
+from handlers.steps import Alive, Review, Say, Steps
+
+# Telegram keeps an unfetched tap this long. Feishu keeps none, but tells the person at once.
+_TAP_LIFETIME = timedelta(seconds=150)
+
+
+def on_started(ctx: Context) -> Steps[None]:
+    """Nothing was heard after the last sign of life, however the last process ended."""
+    last = ctx.state.alive_at() or ctx.now
+    for link in ctx.state.links().values():
+        yield Link(link.bot, link.deaf_since or last)
+    for request in ctx.state.open_requests():
+        if request.counting_since:
+            yield replace(request, banked=request.waited(last), counting_since=None)
+    yield Alive(ctx.now)
+
+
+def on_deaf(ctx: Context, event: Deaf) -> Steps[None]:
+    link = ctx.state.links().get(event.bot)
+    yield Link(event.bot, (link and link.deaf_since) or event.since, event.problem)
+    if link and link.deaf_since is None:
+        for request in ctx.state.open_requests():
+            yield from start_or_stop(ctx, request, event.since)
+
+
+def on_listening(ctx: Context, event: Listening) -> Steps[None]:
+    link = ctx.state.links().get(event.bot)
+    away = ctx.now - link.deaf_since if link and link.deaf_since else timedelta()
+    yield Link(event.bot)
+    waiting: dict[Place, None] = {}
+    for request in ctx.state.open_requests():
+        yield from try_again(ctx, request, event.bot)
+        if away > _TAP_LIFETIME:
+            waiting |= dict.fromkeys(card.place for card in answerable_cards(ctx, request))
+    for place in waiting:
+        if place.bot == event.bot:
+            yield Say(place, note(ctx.voice.say("back", span=ctx.voice.span(away.total_seconds()))))
+
+
+def on_joined(ctx: Context, event: Joined) -> Steps[None]:
+    if event.place.is_person or is_configured(ctx, event.place):
+        for request in ctx.state.open_requests():
+            yield from try_again(ctx, request, event.place.bot)
+
+
+def on_unreached(ctx: Context, event: Unreached) -> Steps[None]:
+    """Cards there no longer count, and go to the next in line."""
+    if (notice := event.notice) and notice.otherwise:
+        yield replace(notice, place=notice.otherwise[0], otherwise=notice.otherwise[1:])
+    lost = event.place
+    for request in ctx.state.open_in_chat(lost.chat_key):
+        for post in ctx.state.posts_of(request.id):
+            if any(_within(place, lost) for place in (post.place, post.where)):
+                yield replace(post, refused=True)
+        yield from post_cards(ctx, request)
+
+
+def on_moved(ctx: Context, event: Moved) -> Steps[None]:
+    """Messages do not keep their ids across the move, so open cards are sent again."""
+    if ctx.state.moves().get(event.place.chat) != event.new_chat:
+        yield Move(event.place.chat, event.new_chat)
+        for run in ctx.state.runs([room_tag(event.place.chat_key)], named="", limit=-1):
+            yield Review(run.path)
+    if event.notice and not event.notice.replaces:
+        yield Say(replace(event.place, chat=event.new_chat), event.notice.card)
+    yield from on_unreached(ctx, Unreached(event.place))
+
+
+def _within(place: Place, lost: Place) -> bool:
+    return (place.bot, place.chat) == (lost.bot, lost.chat) and lost.topic in (None, place.topic)

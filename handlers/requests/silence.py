@@ -1,0 +1,79 @@
+"""What happens when nobody answers: two reminders, the fallback, then a line a day."""
+
+from dataclasses import replace
+
+from cards.card import Mention
+from cards.notices import reminder
+from cards.request import Ending, Silence
+from handlers.model.post import Kind, Post
+from handlers.model.request import Decision, Reminder, Request
+from handlers.requests.clock import answerable_cards
+from handlers.requests.deciding import decide, log
+from handlers.requests.posts import try_again
+from handlers.state import Context
+from handlers.steps import Review, Say, Show, Steps
+
+_AT_ONCE = 50  # the rest are still due at the next tick, and taps get in between
+_ENDINGS = {Silence.APPROVE: Ending.AUTO_APPROVED, Silence.SKIP: Ending.AUTO_SKIPPED}
+
+
+def on_tick(ctx: Context) -> Steps[None]:
+    for request in ctx.state.requests_due(ctx.now, _AT_ONCE):
+        if request.counting_since:
+            yield from _remind(ctx, request)
+        else:
+            yield from try_again(ctx, request)
+    for run in ctx.state.runs_due(ctx.now, _AT_ONCE):
+        yield replace(run, due_at=None)
+        yield Review(run.path)
+
+
+def _remind(ctx: Context, request: Request) -> Steps[None]:
+    rules = request.rules
+    # One reminder covers every moment that has passed, so there is never a pile of them.
+    waited = max(request.waited(ctx.now), request.next_reminder)
+    daily = request.reminded_at >= rules.fall_back_after
+    falls_back = not daily and waited >= rules.fall_back_after
+    taken = rules.silence if falls_back else Silence.WAIT
+    turns_unattended = falls_back and rules.turns_unattended
+    words = reminder(
+        ctx.voice,
+        request.question(ctx.now),
+        waited // 60 * 60 or waited,
+        taken=taken,
+        turns_unattended=turns_unattended,
+        daily=daily,
+    )
+
+    for card in answerable_cards(ctx, request):
+        text = words if daily else replace(words, mentions=_mentions(ctx, request, card))
+        if taken is Silence.WAIT:
+            name = f"{card.id} reminder {waited}"
+            yield Post(
+                name, Kind.REMINDER, card.where, (request.id,), ctx.now, text, card.message_id
+            )
+            yield Show(card.where, name)
+        else:
+            yield Say(card.where, text, reply_to=card.message_id)
+
+    request = replace(request, reminded_at=waited)
+    if not daily:
+        sent = Reminder(ctx.now, words.sections[0].lines[0])
+        request = replace(request, reminders=(*request.reminders, sent))
+    if turns_unattended:
+        request = replace(request, fell_back_at=ctx.now)
+    yield request
+    yield log(ctx, request, f"reminded after {waited:.0f} s")
+    yield Review(request.path)
+    if taken in _ENDINGS:
+        yield from decide(ctx, request, Decision(_ENDINGS[taken], ctx.now))
+
+
+def _mentions(ctx: Context, request: Request, card: Post) -> tuple[Mention, ...]:
+    if card.place.is_person:
+        return ()
+    return tuple(
+        Mention(user, approver.name or "")
+        for approver in ctx.team.approvers
+        if approver.covers(request.brief.agent) and (user := approver.id_on(card.place.channel))
+    )

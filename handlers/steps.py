@@ -1,0 +1,108 @@
+"""What a handler yields.
+
+A *change* is a record to store. It is visible to the handler's next question to the state.
+An *effect* is stored in the same transaction, and then retried until it is done.
+A *result* goes straight back to whoever brought the event, once all of that is on disk.
+"""
+
+from collections.abc import Generator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal, TypeVar
+
+from cards.card import Card
+from handlers.model.place import Place
+from handlers.model.post import Chatter, Link, Move, Post
+from handlers.model.request import Request
+from handlers.model.run import Run
+
+
+@dataclass(frozen=True)
+class Remember:
+    """Keep a mark for longer than any platform redelivers. A value of None forgets it."""
+
+    key: str
+    value: str | None = ""
+
+
+@dataclass(frozen=True)
+class Alive:
+    at: datetime
+
+
+@dataclass(frozen=True)
+class Show:
+    """Send a post, or edit it, so that it shows its requests as they are by then."""
+
+    place: Place
+    post_id: str
+    urgency: int = 1
+    effect: Literal["show"] = "show"
+
+
+@dataclass(frozen=True)
+class Say:
+    place: Place
+    card: Card
+    reply_to: str | None = None
+    replaces: str | None = None
+    otherwise: tuple[Place, ...] = ()  # next in line, if the place cannot be reached
+    urgency: int = 1
+    effect: Literal["say"] = "say"
+
+
+@dataclass(frozen=True)
+class Log:
+    """Append a line to a log beside a task file."""
+
+    path: str
+    log: Literal["notification", "monitor", "cache"]
+    at: datetime
+    line: str
+    effect: Literal["log"] = "log"
+
+
+@dataclass(frozen=True)
+class Reclaim:
+    """Delete the cache file of a completed phase."""
+
+    path: str
+    cache_path: str
+    at: datetime
+    effect: Literal["reclaim"] = "reclaim"
+
+
+@dataclass(frozen=True)
+class Review:
+    """Read a task file afresh. Not stored: every start reviews every file."""
+
+    path: str
+
+
+@dataclass(frozen=True)
+class Toast:
+    """The answer to a tap, with the tapped card as it now is."""
+
+    text: str
+    level: Literal["success", "info", "error"] = "error"
+    card: Card | None = None
+
+
+@dataclass(frozen=True)
+class Edit:
+    """Set one of our fields in the task file, or with None remove it."""
+
+    keys: tuple[str, ...]
+    value: Any
+
+
+# Within a chat, someone who is waiting for an answer goes first, and a tidy-up last.
+ANSWER, NEWS, TIDY_UP = 0, 1, 2
+
+Change = Request | Run | Post | Chatter | Link | Move | Remember | Alive
+Effect = Show | Say | Log | Reclaim
+Result = Toast | Edit
+Step = Change | Effect | Review | Result
+
+_T = TypeVar("_T")
+Steps = Generator[Step, None, _T]

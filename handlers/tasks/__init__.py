@@ -1,0 +1,1 @@
+"""What a task file means: whom to ask, what has finished, and what to write back."""

@@ -1,0 +1,123 @@
+"""Following each attempt at a phase: when it began, and whether its checkpoint counts."""
+
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from handlers.events import PhaseFiles, TaskSeen
+from handlers.model.run import Attempt, Track, checkpoint_tag
+from handlers.model.task import WAITING, Checkpoint, Phase, Status
+from handlers.steps import Reclaim, Steps
+from handlers.tasks.sighting import Sighting
+
+_FILE_CLOCK_LAG = 0.02  # the kernel stamps files from a clock that moves in steps
+_STATED_TIME_SLACK = 2.0  # scripts write times in whole seconds
+_BEGUN = frozenset({Status.RUNNING, Status.COMPLETED, Status.FAILED})
+
+
+def follow(look: Sighting, key: str, first_sight: bool) -> Steps[bool]:
+    """Bring a phase's track up to date. True if the phase has started since the last look."""
+    phase, files, old = look.task.phases[key], look.seen.files[key], look.run.tracks.get(key)
+    track = old or Track(
+        "", Status.PENDING, 0, inherited=first_sight and phase.status not in WAITING
+    )
+    started = phase.status in _BEGUN and _is_new_attempt(track, phase)
+
+    if phase.status in WAITING and (old is None or old.status not in WAITING):
+        track = replace(track, inherited=False, told=(), fresh_after=just_now(look.seen))
+    elif started:
+        track = _begin(look, track, phase, witnessed=old is not None)
+    if not files.cache_exists and phase.status is not Status.COMPLETED:
+        track = replace(track, absent_cache=files.cache_path)
+    name = look.task.title_of(key)
+    if (track.name, track.status) != (name, phase.status):
+        track = replace(track, name=name, status=phase.status)
+    look.tracks[key] = track
+
+    if old and old.status is not phase.status:
+        yield look.log(f"{key} {old.status} → {phase.status}")
+        if phase.status is Status.FAILED:
+            yield from look.alert(key, "phase_failed", cause=look.ctx.voice.say("unstated"))
+        ours_to_delete = files.cache_exists and track.absent_cache == files.cache_path
+        if phase.status is Status.COMPLETED and ours_to_delete:
+            yield Reclaim(look.seen.path, files.cache_path, look.ctx.now)
+    return started and not first_sight
+
+
+def check_running(look: Sighting, key: str) -> Steps[datetime | None]:
+    """Complete a running phase by its checkpoint, or report it. Returns when it will be overdue."""
+    phase, files, attempt = look.task.phases[key], look.seen.files[key], look.tracks[key].attempt
+    assert attempt is not None
+    if files.outside:
+        yield from look.alert(key, "outside", path=files.checkpoint_path)
+    elif look.ctx.state.other_run_has(checkpoint_tag(files.checkpoint_path), look.seen.path):
+        yield from look.alert(key, "shared", path=files.checkpoint_path)
+
+    checkpoint = _own_checkpoint(look, key, files, attempt)
+    if checkpoint and checkpoint.verdict is Status.COMPLETED:
+        look.statuses[key] = Status.COMPLETED
+    elif checkpoint and checkpoint.verdict is Status.FAILED:
+        cause = checkpoint.result.message or look.ctx.voice.say("unstated")
+        yield from look.alert(key, "phase_failed", cause=cause)
+    elif phase.timeout and "overdue" not in look.tracks[key].told:
+        overdue_at = attempt.began + timedelta(milliseconds=phase.timeout)
+        if look.ctx.now < overdue_at:
+            return overdue_at
+        yield from look.alert(key, "overdue", span=look.ctx.voice.span(phase.timeout / 1000))
+    return None
+
+
+def just_now(seen: TaskSeen) -> float:
+    return max(min(seen.modified, seen.read_at), seen.read_at - _FILE_CLOCK_LAG)
+
+
+def _is_new_attempt(track: Track, phase: Phase) -> bool:
+    attempt = track.attempt
+    if attempt is None or track.status not in _BEGUN:
+        return True
+    if phase.status is not Status.RUNNING:
+        return False
+    if track.status is Status.FAILED or phase.retries > attempt.retries:
+        return True
+    if attempt.stated_start is None or phase.started_at is None:
+        return False
+    return phase.started_at.timestamp() > attempt.stated_start.timestamp() + _STATED_TIME_SLACK
+
+
+def _begin(look: Sighting, track: Track, phase: Phase, witnessed: bool) -> Track:
+    modified = min(look.seen.modified, look.seen.read_at)
+    stated = _timestamp(look, phase.started_at)
+    # Models write times in the wrong zone, and no attempt began after the file that tells of it.
+    start = modified if stated is None else min(stated, modified)
+    fresh_after = track.fresh_after
+    if stated is not None or not witnessed:
+        fresh_after = max(fresh_after, start - _STATED_TIME_SLACK)
+    if witnessed and track.status not in WAITING:  # a retry, with no wait in between
+        fresh_after = max(fresh_after, modified - _FILE_CLOCK_LAG)
+    began = look.ctx.now - timedelta(seconds=look.seen.read_at - start)
+    attempt = Attempt(phase.retries, phase.started_at, began, modified)
+    inherited = track.inherited and not witnessed
+    return replace(track, attempt=attempt, fresh_after=fresh_after, inherited=inherited, told=())
+
+
+def _own_checkpoint(
+    look: Sighting, key: str, files: PhaseFiles, attempt: Attempt
+) -> Checkpoint | None:
+    track, checkpoint = look.tracks[key], files.checkpoint
+    if checkpoint is None or "shared" in track.told or not checkpoint.belongs_to(look.task, key):
+        return None
+    if files.checkpoint_modified <= track.fresh_after:
+        return None
+    # Copying a folder renews its files' times, but not the times written in them.
+    finished, started = (
+        _timestamp(look, t) for t in (checkpoint.completed_at, attempt.stated_start)
+    )
+    was_there = files.checkpoint_modified <= attempt.seen_in + _STATED_TIME_SLACK
+    if track.inherited and was_there and finished and started:
+        return checkpoint if finished >= started - _STATED_TIME_SLACK else None
+    return checkpoint
+
+
+def _timestamp(look: Sighting, stated: datetime | None) -> float | None:
+    if stated is None:
+        return None
+    return stated.replace(tzinfo=stated.tzinfo or look.ctx.voice.zone).timestamp()

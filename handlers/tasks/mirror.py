@@ -1,0 +1,91 @@
+"""The edits that make a task file agree with the ledger.
+
+They are worked out afresh at every look, so a write that a rival undid is simply made again.
+"""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from handlers.model.request import Request
+from handlers.model.task import FINISHED, WAITING, Status
+from handlers.steps import Edit
+from handlers.tasks.fallback import mode_edits
+from handlers.tasks.sighting import Sighting
+
+
+def timestamp(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
+def confirmation(request: Request) -> dict[str, Any]:
+    decision = request.decision
+    return {
+        "id": request.id,
+        "status": decision.status if decision else "pending",
+        "requestedAt": timestamp(request.opened_at),
+        "decidedAt": decision and timestamp(decision.at),
+        "decidedBy": decision and decision.by,
+        "via": decision and decision.via,
+        "comment": decision and decision.comment,
+    }
+
+
+def edits_for(look: Sighting, requests: list[Request]) -> list[Edit]:
+    edits = [edit for key in look.task.phases for edit in _phase_edits(look, key)]
+    edits += mode_edits(look.run, look.task) + _notification_edits(look, requests)
+    edits += _counter_edits(look, add_missing=bool(edits))
+    return [*edits, Edit(("lastUpdated",), timestamp(look.ctx.now))] if edits else []
+
+
+def _phase_edits(look: Sighting, key: str) -> list[Edit]:
+    phase, status, request = look.task.phases[key], look.statuses[key], look.requests.get(key)
+    edits = []
+    if status is not phase.status:
+        edits.append(Edit(("phases", key, "status"), status.value))
+        if status is Status.COMPLETED:
+            edits.append(Edit(("phases", key, "completedAt"), timestamp(look.ctx.now)))
+    if request is None and look.tracks[key].inherited:
+        return edits  # whatever it says is history from before our time
+    void = request is None or request.withdrawal or (request.used and status in WAITING)
+    wanted = confirmation(request) if request and not void else None
+    if wanted != phase.confirmation:
+        edits.append(Edit(("phases", key, "confirmation"), wanted))
+    return edits
+
+
+def _notification_edits(look: Sighting, requests: list[Request]) -> list[Edit]:
+    """Add our reminders to those that the file already lists, which may be another tool's."""
+    written = look.task.notification if isinstance(look.task.notification, dict) else {}
+    listed = written.get("remindersSent")
+    listed = listed if isinstance(listed, list) else []
+    missing = [
+        each for request in requests for each in request.reminders if each.text not in listed
+    ]
+    if not missing:
+        return []
+    texts = [*listed, *(each.text for each in missing)]
+    last = timestamp(max(each.at for each in missing))
+    ours = {"lastReminder": last, "reminderCount": len(texts), "remindersSent": texts}
+    return [Edit(("notification",), written | ours)]
+
+
+def _counter_edits(look: Sighting, add_missing: bool) -> list[Edit]:
+    """A file is not rewritten only to gain counters that its author left out."""
+    task, statuses = look.task, list(look.statuses.values())
+    unfinished = [number for number, s in enumerate(statuses, 1) if s not in FINISHED]
+    counters = {
+        "currentPhase": (task.current_phase, unfinished[0] if unfinished else len(statuses)),
+        "completedPhases": (task.completed_phases, statuses.count(Status.COMPLETED)),
+    }
+    if task.current_phase == 0 and WAITING.issuperset(statuses):  # also true: nothing has begun
+        del counters["currentPhase"]
+    edits = [
+        Edit((key,), true)
+        for key, (written, true) in counters.items()
+        if (add_missing if written is None else str(written) != str(true))
+    ]
+    if statuses and not unfinished and not task.stated_ending:
+        edits.append(Edit(("status",), "completed"))
+    elif look.run.reopened or (add_missing and task.status is None):
+        edits.append(Edit(("status",), "in_progress"))
+    return edits

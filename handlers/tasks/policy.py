@@ -1,0 +1,83 @@
+"""Whether a phase needs a person, and what silence may do with it."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Self
+
+from cards.request import Silence
+from handlers.model.request import Rules
+from handlers.model.run import Run
+from handlers.model.task import Phase, Preferences, Strategies, Task
+from handlers.model.team import Team
+
+_HOUR_MS = 3_600_000
+_HIGH_RISK = ("high", "critical", "severe", "高", "严重")
+
+
+class Gate(Enum):
+    ASK = auto()
+    AUTO = auto()  # goes ahead, on record
+    NONE = auto()
+
+
+def is_marked_critical(phase: Phase, always_ask: frozenset[str]) -> bool:
+    return (
+        phase.critical
+        or phase.requires_gateway_restart
+        or phase.type in always_ask
+        or any(word in (phase.risk or "") for word in _HIGH_RISK)
+    )
+
+
+@dataclass(frozen=True)
+class Policy:
+    preferences: Preferences
+    unattended: bool = False
+    ask_always: bool = False
+    stale: bool = False
+
+    @classmethod
+    def of(cls, team: Team, task: Task, run: Run) -> Self:
+        """The file's own settings, over its agent's, over the config's."""
+        mode = task.execution_mode
+        if run.fallback:
+            mode = run.fallback.earlier_mode if run.fallback.over else "unattended"
+        preferences = task.user_preferences
+        agent = team.roster.by_id.get(team.task_agent(task) or "")
+        for layer in (agent.skills, team.defaults) if agent else (team.defaults,):
+            mode = mode or layer.execution_mode
+            preferences = preferences.over(layer.user_preferences)
+        fell_back = run.fallback is not None and not run.fallback.over
+        ask_always = run.ask_always and not fell_back
+        return cls(preferences, mode == "unattended" and not ask_always, ask_always, run.stale)
+
+    def gate(self, phase: Phase, critical: bool) -> Gate:
+        action = self.preferences.preferred_action
+        if critical or self.ask_always or self.stale:
+            return Gate.ASK
+        if phase.requires_confirmation:
+            return Gate.AUTO if self.unattended or action == "auto" else Gate.ASK
+        if phase.requires_confirmation is None and action == "ask" and not self.unattended:
+            return Gate.ASK
+        return Gate.NONE
+
+    def rules(self, phase: Phase, critical: bool) -> Rules:
+        chosen = self.preferences
+        remind = phase.confirmation_timeout or chosen.confirmation_timeout or _HOUR_MS
+        # A default must not end the wait before the reminder that the file asked for.
+        fall_back = chosen.fallback_timeout or max(2 * _HOUR_MS, remind + _HOUR_MS)
+        falls_back = chosen.auto_fallback_to_unattended is not False and not self.stale
+        strategies = chosen.fallback_strategies or Strategies()
+        if not falls_back:
+            silence = Silence.WAIT
+        elif critical:
+            silence = Silence.SKIP if strategies.critical == "skip_or_fallback" else Silence.WAIT
+        else:
+            silence = Silence.WAIT if strategies.non_critical == "ask_user" else Silence.APPROVE
+        return Rules(
+            remind_after=remind / 1000,
+            fall_back_after=fall_back / 1000,
+            silence=silence,
+            turns_unattended=falls_back and not self.unattended,
+            other_replies_skip=chosen.other_replies == "skip",
+        )
