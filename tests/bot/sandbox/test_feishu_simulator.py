@@ -8,7 +8,7 @@ from lark_channel.ws.pb.pbbp2_pb2 import Frame
 from yarl import URL
 
 from bot.sandbox.chat import Person
-from bot.sandbox.feishu import FeishuSimulator
+from bot.sandbox.feishu.simulator import FeishuSimulator
 
 LIN = Person("Lin", 11)
 GROUP = "oc_team"

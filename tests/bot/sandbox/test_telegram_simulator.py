@@ -6,8 +6,8 @@ import aiohttp
 import pytest
 
 from bot.sandbox.chat import Person
-from bot.sandbox.telegram import TelegramSimulator
-from bot.sandbox.telegram_methods import METHODS
+from bot.sandbox.telegram.methods import METHODS
+from bot.sandbox.telegram.simulator import TelegramSimulator
 
 LIN = Person("Lin", 11)
 GROUP, FORUM, BASIC = "-1001", "-1002", "-42"

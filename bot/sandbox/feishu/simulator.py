@@ -8,12 +8,12 @@ from functools import partial
 
 from aiohttp import web
 
-from bot.sandbox import feishu_events as events
 from bot.sandbox.chat import ChatMessage, Content, Json, Person, ShownButton
-from bot.sandbox.feishu_api import OpenApi
-from bot.sandbox.feishu_content import check_size, read_card
-from bot.sandbox.feishu_socket import SOCKET_PATH, Event, Gateway
-from bot.sandbox.feishu_tenant import Chat, FeishuApp, Tenant
+from bot.sandbox.feishu import events
+from bot.sandbox.feishu.api import OpenApi
+from bot.sandbox.feishu.content import check_size, read_card
+from bot.sandbox.feishu.socket import SOCKET_PATH, Event, Gateway
+from bot.sandbox.feishu.tenant import Chat, FeishuApp, Tenant
 from bot.sandbox.simulator import Simulator, utc_now
 
 __all__ = ["FeishuApp", "FeishuSimulator"]

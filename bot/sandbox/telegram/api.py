@@ -2,13 +2,13 @@
 
 from aiohttp import web
 
-from bot.sandbox import telegram_methods as methods
 from bot.sandbox.chat import Content, Json, ShownButton
 from bot.sandbox.rates import Limit, Quota
 from bot.sandbox.refusals import Refusal, Shape, Violation
-from bot.sandbox.telegram_bot import TelegramBot
-from bot.sandbox.telegram_room import Posted, Room, text_fields, user_object
-from bot.sandbox.telegram_text import sent_text
+from bot.sandbox.telegram import methods
+from bot.sandbox.telegram.bot import TelegramBot
+from bot.sandbox.telegram.room import Posted, Room, text_fields, user_object
+from bot.sandbox.telegram.text import sent_text
 from bot.sandbox.world import World
 
 CHAT_WRITES = Limit("writes to a chat", 5, seconds=3)

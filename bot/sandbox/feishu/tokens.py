@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from bot.sandbox.chat import Json
-from bot.sandbox.feishu_tenant import FeishuApp
+from bot.sandbox.feishu.tenant import FeishuApp
 from bot.sandbox.refusals import Refusal, Violation
 
 LIFETIME = timedelta(hours=2)

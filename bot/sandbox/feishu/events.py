@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import ValidationError
 
 from bot.sandbox.chat import Json, Person, ShownButton
-from bot.sandbox.feishu_tenant import Chat, FeishuApp, Posted, milliseconds
+from bot.sandbox.feishu.tenant import Chat, FeishuApp, Posted, milliseconds
 from bot.sandbox.refusals import Shape, Violation, explain
 
 MESSAGE = "im.message.receive_v1"

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from bot.sandbox.chat import ChatMessage, Json, Person
-from bot.sandbox.telegram_bot import TelegramBot
-from bot.sandbox.telegram_text import Text
+from bot.sandbox.telegram.bot import TelegramBot
+from bot.sandbox.telegram.text import Text
 from bot.sandbox.world import World
 
 OWNER: Json = {"id": 1_000_000_001, "is_bot": False, "first_name": "Owner"}

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 
 from bot.sandbox.chat import Content
-from bot.sandbox.feishu_cards import MAX_CARD_BYTES, Button, Div, Markdown, parse_card
+from bot.sandbox.feishu.cards import MAX_CARD_BYTES, Button, Div, Markdown, parse_card
 from bot.sandbox.refusals import Violation
 
 BAD_PARAMETER = 230001

@@ -11,7 +11,7 @@ from aiohttp.typedefs import Handler
 from pydantic import ValidationError
 
 from bot.sandbox.chat import Json
-from bot.sandbox.feishu_content import BAD_PARAMETER
+from bot.sandbox.feishu.content import BAD_PARAMETER
 from bot.sandbox.refusals import Refusal, Shape, Violation, explain
 from bot.sandbox.world import World
 

@@ -10,11 +10,11 @@ from aiohttp import web
 
 from bot.sandbox.chat import ChatMessage, Content, Json, Person, ShownButton
 from bot.sandbox.simulator import Simulator, utc_now
-from bot.sandbox.telegram_api import BotApi
-from bot.sandbox.telegram_bot import TelegramBot
-from bot.sandbox.telegram_methods import METHODS
-from bot.sandbox.telegram_room import OWNER, Room, text_fields, user_object
-from bot.sandbox.telegram_text import typed_text
+from bot.sandbox.telegram.api import BotApi
+from bot.sandbox.telegram.bot import TelegramBot
+from bot.sandbox.telegram.methods import METHODS
+from bot.sandbox.telegram.room import OWNER, Room, text_fields, user_object
+from bot.sandbox.telegram.text import typed_text
 
 __all__ = ["TelegramBot", "TelegramSimulator"]
 

@@ -13,8 +13,8 @@ from itertools import count
 from aiohttp import WSMessage, WSMsgType, web
 
 from bot.sandbox.chat import Json
-from bot.sandbox.feishu_frames import SERVICE_ID, Ack, event_frames, pong_frame, read_frame
-from bot.sandbox.feishu_tenant import FeishuApp
+from bot.sandbox.feishu.frames import SERVICE_ID, Ack, event_frames, pong_frame, read_frame
+from bot.sandbox.feishu.tenant import FeishuApp
 from bot.sandbox.refusals import Violation
 from bot.sandbox.world import World
 

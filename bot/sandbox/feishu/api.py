@@ -8,11 +8,11 @@ from aiohttp import web
 from pydantic import Field
 
 from bot.sandbox.chat import Content, Json
-from bot.sandbox.feishu_content import BAD_PARAMETER, read_content
-from bot.sandbox.feishu_http import API_RATE_LIMITED, Incoming, api_handler
-from bot.sandbox.feishu_socket import Gateway
-from bot.sandbox.feishu_tenant import Chat, FeishuApp, Posted, Tenant, person_number
-from bot.sandbox.feishu_tokens import Tokens
+from bot.sandbox.feishu.content import BAD_PARAMETER, read_content
+from bot.sandbox.feishu.http import API_RATE_LIMITED, Incoming, api_handler
+from bot.sandbox.feishu.socket import Gateway
+from bot.sandbox.feishu.tenant import Chat, FeishuApp, Posted, Tenant, person_number
+from bot.sandbox.feishu.tokens import Tokens
 from bot.sandbox.rates import Limit, Quota
 from bot.sandbox.refusals import Refusal, Shape, Violation
 from bot.sandbox.world import World

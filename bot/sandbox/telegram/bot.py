@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 
 from bot.sandbox.chat import Json
 from bot.sandbox.refusals import Refusal, Violation
-from bot.sandbox.telegram_methods import GetUpdates
+from bot.sandbox.telegram.methods import GetUpdates
 from bot.sandbox.world import World
 
 TAP_LIFETIME = timedelta(seconds=150)
