@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Set-up keeps off standard input and output, so that the demo can be piped.
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt </dev/null >&2
+
+.PHONY: demo test lint bench lock
+
+demo: .venv/has-product
+	@$(BIN)/phasegate demo $(ARGS)
+
+test: .venv/has-tools
+	$(BIN)/pytest --numprocesses auto $(ARGS)
+
+lint: .venv/has-tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/has-product
+	$(BIN)/python -m benchmarks.telegram
+
+lock: $(BIN)/python
+	$(BIN)/python -m pip install --quiet uv
+	echo "# The versions that make installs. Renew them with: make lock" > constraints.txt
+	$(BIN)/uv pip compile --quiet pyproject.toml --extra dev --universal --python-version 3.11 \
+		--no-header --no-annotate >> constraints.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Needs Python 3.11 or later. Try: make PYTHON=python3.12")'
+	@$(PYTHON) -m venv .venv
+
+.venv/has-product: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing phasegate into .venv" >&2
+	@$(INSTALL) --editable .
+	@touch $@
+
+.venv/has-tools: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing phasegate and its test tools into .venv" >&2
+	@$(INSTALL) --editable '.[dev]'
+	@touch $@ .venv/has-product

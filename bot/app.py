@@ -1,0 +1,138 @@
+"""The running bot: its parts, wired together."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from datetime import datetime
+
+from bot.channels.channel import Channel
+from bot.channels.listener import Listener
+from bot.clock import Clock
+from bot.courier import Courier
+from bot.engine import Engine
+from bot.home import Home
+from bot.ledger.ledger import Job, Ledger, Outcome
+from bot.logs import keep_secret
+from bot.outbox import Outbox
+from bot.pacing import Pacer
+from bot.settings.accounts import Account, TelegramAccount
+from bot.settings.load import Settings
+from bot.taskfiles import sidefiles
+from bot.taskfiles.folders import Folders
+from bot.taskfiles.reviewer import Reviewer
+from bot.taskfiles.watcher import Watcher
+from bot.timers import Timers
+from cards.wording import Voice
+from handlers.events import Deaf, Event, Started, Tick
+from handlers.steps import Say, Show
+
+log = logging.getLogger(__name__)
+
+_GOODBYE_SECONDS = 1  # for sends in flight. What is not done by then is done after the restart.
+
+
+class App:
+    def __init__(self, settings: Settings, ledger: Ledger, clock: Clock) -> None:
+        self._settings = settings
+        self._clock = clock
+        self._voice = voice = settings.team.voice
+        self._folders = Folders(settings.tasks)
+        self._left_to_do = ledger.jobs(), ledger.task_paths()
+        self._stopping = False
+        self._loops: list[asyncio.Task[None]] = []
+
+        self.engine = engine = Engine(ledger, settings.team, clock, self._release)
+        self._channels = {
+            f"{account.channel}:{name}": _channel(name, account, voice, clock)
+            for name, account in settings.accounts
+            if account.problem is None
+        }
+        self.listeners = {bot: Listener(bot, c, engine, clock) for bot, c in self._channels.items()}
+        self.reviewer = Reviewer(self._folders, engine)
+        self.watcher = Watcher(self._folders, self.reviewer)
+        self._courier = Courier(self._channels, engine, Pacer(clock), voice)
+        self._outbox = Outbox(engine, self._perform)
+        self._timers = Timers(clock, lambda: engine.handle(Tick()))
+
+    async def start(self) -> None:
+        self._timers.start()
+        await self.engine.handle(Started())
+        for name, account in self._settings.accounts:
+            if account.problem:
+                bot = f"{account.channel}:{name}"
+                log.error("%s is not started: %s", bot, account.problem)
+                await self.engine.handle(Deaf(bot, self._clock.now(), account.problem))
+        loops = (*(listener.run() for listener in self.listeners.values()), self.watcher.run())
+        self._loops = [asyncio.create_task(loop) for loop in loops]
+        jobs, paths = self._left_to_do
+        self._release([Outcome(jobs=jobs, reviews=paths)], None)
+
+    async def quiet(self) -> bool:
+        """Wait until no effect or review is under way. True if there was none to begin with."""
+        was_quiet = not self._workers
+        while self._workers:
+            await asyncio.wait(self._workers)
+        return was_quiet
+
+    async def stop(self) -> None:
+        self._timers.stop()
+        await _cancel(self._loops)
+        if self._workers:
+            await asyncio.wait([asyncio.create_task(self.quiet())], timeout=_GOODBYE_SECONDS)
+        self._stopping = True
+        self.reviewer.cancel_retries()
+        await _cancel(self._workers)
+        await asyncio.gather(*(channel.close() for channel in self._channels.values()))
+        await asyncio.to_thread(self.engine.close)
+
+    @property
+    def _workers(self) -> list[asyncio.Task[None]]:
+        workers = (*self._outbox.workers.values(), *self.reviewer.workers.values())
+        return [worker for worker in workers if not worker.done()]
+
+    def _release(self, outcomes: list[Outcome], next_due: datetime | None) -> None:
+        if self._stopping:
+            return
+        for outcome in outcomes:
+            for path in outcome.reviews:
+                self.reviewer.review(path)
+            for job in outcome.jobs:
+                self._outbox.add(job)
+        self._timers.wake_by(next_due)
+
+    async def _perform(self, job: Job, failures: int) -> Event | None:
+        if isinstance(job.effect, Show | Say):
+            return await self._courier.deliver(job.effect, job.token, failures)
+        await asyncio.to_thread(sidefiles.perform, job.effect, self._folders, self._voice.zone)
+        return None
+
+
+@asynccontextmanager
+async def running(settings: Settings, clock: Clock) -> AsyncIterator[App]:
+    keep_secret(secret for _, a in settings.accounts if a.problem is None for secret in a.secrets)
+    home = Home(settings.home)
+    with home.occupied():
+        app = App(settings, Ledger(home.ledger), clock)
+        try:
+            await app.start()
+            yield app
+        finally:
+            await app.stop()
+
+
+def _channel(name: str, account: Account, voice: Voice, clock: Clock) -> Channel:
+    """A platform's SDK is imported only when an account needs it."""
+    if isinstance(account, TelegramAccount):
+        from bot.channels.telegram.channel import TelegramChannel
+
+        return TelegramChannel(name, account, voice)
+    from bot.channels.feishu.channel import FeishuChannel
+
+    return FeishuChannel(name, account, voice, clock)
+
+
+async def _cancel(tasks: list[asyncio.Task[None]]) -> None:
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)

@@ -1,0 +1,1 @@
+"""Feishu and Telegram behind one small protocol."""

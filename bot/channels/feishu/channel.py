@@ -1,0 +1,119 @@
+"""One Feishu or Lark app."""
+
+import json
+import logging
+from contextlib import suppress
+from dataclasses import replace
+from typing import NoReturn
+from urllib.parse import quote
+
+from bot.channels.channel import Inbox, Limit, MessageGone, Sent, Unreachable
+from bot.channels.feishu.api import FeishuApi, Json
+from bot.channels.feishu.events import position_of, to_event
+from bot.channels.feishu.socket import Delivery, Socket, connect
+from bot.clock import Clock
+from bot.engine import NotStored
+from bot.settings.accounts import FeishuAccount
+from cards.card import Card
+from cards.render.feishu import render_card, render_message
+from cards.request import Hearing
+from cards.wording import Voice
+from handlers.events import Message, Tap
+from handlers.model.place import Place
+from handlers.steps import Toast
+
+log = logging.getLogger(__name__)
+
+_ID_TYPES = {"oc_": "chat_id", "ou_": "open_id", "on_": "union_id"}
+
+
+class FeishuChannel:
+    def __init__(self, name: str, account: FeishuAccount, voice: Voice, clock: Clock) -> None:
+        self._name = name
+        self._voice = voice
+        self._api = FeishuApi(account, clock)
+        self._open_id: str | None = None
+        self._hears_all = False
+
+    async def listen(self, inbox: Inbox) -> NoReturn:
+        if self._open_id is None:
+            self._open_id = str((await self._api.call("GET", "/bot/v3/info"))["bot"]["open_id"])
+        async with connect(self._api) as socket:
+            await inbox.all_heard()
+            while True:
+                if delivery := await socket.receive():
+                    await self._take(delivery, socket, inbox, self._open_id)
+                await inbox.all_heard()
+
+    async def hearing(self, place: Place) -> Hearing:
+        """Bare words need a scope that many apps lack. Having heard one is the proof."""
+        return Hearing.ALL if self._hears_all or place.is_person else Hearing.MENTIONS
+
+    async def send(self, place: Place, card: Card, reply_to: str | None, token: str) -> Sent:
+        kind, content = render_message(card)
+        body = {"msg_type": kind, "content": json.dumps(content, ensure_ascii=False), "uuid": token}
+        # A thread is written to by replying to its first message.
+        thread = place.topic if place.topic and place.topic.startswith("om_") else None
+        if target := reply_to or thread:
+            with suppress(MessageGone):
+                reply = body | {"reply_in_thread": bool(thread)}
+                answer = await self._api.call("POST", f"{_path(target)}/reply", reply)
+                return _sent(answer["data"], place)
+        id_type = _ID_TYPES.get(place.chat[:3], "user_id")
+        path = f"/im/v1/messages?receive_id_type={id_type}"
+        try:
+            answer = await self._api.call("POST", path, body | {"receive_id": place.chat})
+        except MessageGone as error:
+            raise Unreachable(str(error)) from None
+        return _sent(answer["data"], replace(place, topic=None))
+
+    async def edit(self, place: Place, message_id: str, card: Card) -> None:
+        content = json.dumps(render_card(card), ensure_ascii=False)
+        await self._api.call("PATCH", _path(message_id), {"content": content})
+
+    def limits(self, place: Place, editing: bool) -> list[Limit]:
+        shared_by_its_bots = Limit(place.chat_key, 5, 1)
+        return [shared_by_its_bots, Limit(place.bot, 50, 1), Limit(place.bot, 1000, 60)]
+
+    async def close(self) -> None:
+        await self._api.session.close()
+
+    async def _take(self, delivery: Delivery, socket: Socket, inbox: Inbox, open_id: str) -> None:
+        try:
+            event = to_event(json.loads(delivery.payload), self._name, open_id)
+        except Exception:
+            log.warning("feishu:%s: passed over an unreadable event", self._name)
+            event = None
+        if event is None:
+            await socket.acknowledge(delivery, 200)
+            return
+        if isinstance(event, Message) and not (event.private or event.mentions_bot):
+            self._hears_all = True
+        failed = Toast(self._voice.say("answer.failed")) if isinstance(event, Tap) else None
+        try:
+            # A card patched before its click is answered can flip back, so effects wait.
+            async with inbox.storing([event]) as [results]:
+                toast = next((each for each in results if isinstance(each, Toast)), failed)
+                await socket.acknowledge(delivery, 200, _response(toast))
+        except NotStored:
+            # A message will come again. A click will not, so its sender is told.
+            await socket.acknowledge(delivery, 200 if failed else 500, _response(failed))
+
+
+def _response(toast: Toast | None) -> Json | None:
+    if toast is None:
+        return None
+    response: Json = {"toast": {"type": toast.level, "content": toast.text}}
+    if toast.card:
+        response["card"] = {"type": "raw", "data": render_card(toast.card)}
+    return response
+
+
+def _path(message_id: str) -> str:
+    return f"/im/v1/messages/{quote(message_id, safe='')}"
+
+
+def _sent(message: Json, place: Place) -> Sent:
+    landed = replace(place, chat=message.get("chat_id") or place.chat)
+    position = position_of(message) if message.get("create_time") else None
+    return Sent(message["message_id"], position, landed)

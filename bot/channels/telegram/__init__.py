@@ -1,0 +1,1 @@
+"""Telegram: long polling that confirms only what is stored."""

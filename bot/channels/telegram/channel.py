@@ -1,0 +1,177 @@
+"""One Telegram bot."""
+
+import asyncio
+import logging
+import warnings
+from collections.abc import Awaitable
+from typing import Any, NoReturn
+
+from telegram import Bot, ChatMember, InlineKeyboardMarkup, ReplyParameters, Update, User
+from telegram.warnings import PTBUserWarning
+
+from bot.channels.channel import ChannelError, Inbox, Limit, Sent
+from bot.channels.telegram.transport import AiohttpRequest, telegram_errors
+from bot.channels.telegram.updates import ALLOWED_UPDATES, position_of, to_event
+from bot.settings.accounts import TelegramAccount
+from cards.card import Card
+from cards.help import command_menu
+from cards.render.telegram import render_keyboard, render_text
+from cards.request import Hearing
+from cards.text import one_line
+from cards.wording import Voice
+from handlers.events import ChatEvent, Joined
+from handlers.model.place import Place
+from handlers.steps import Toast
+
+log = logging.getLogger(__name__)
+
+# It would have us call get_updates, which fails a whole batch for one unreadable update.
+warnings.filterwarnings("ignore", "Please use 'Bot.getUpdates'", PTBUserWarning)
+warnings.filterwarnings("ignore", ".*retry_after")
+
+_POLL_SECONDS = 25
+_BATCH = 100
+
+
+class TelegramChannel:
+    def __init__(self, name: str, account: TelegramAccount, voice: Voice) -> None:
+        self._name = name
+        self._voice = voice
+        self._request = AiohttpRequest(account.api_root, account.proxy_url)
+        self._bot = Bot(
+            account.token,
+            base_url=f"{account.api_root}/bot",
+            request=self._request,
+            get_updates_request=self._request,
+        )
+        self._me: User | None = None
+        self._menu_sent = False
+        self._hearing: dict[str, Hearing] = {}
+        self._errands: set[asyncio.Task[None]] = set()
+
+    async def listen(self, inbox: Inbox) -> NoReturn:
+        """Asking for a higher offset confirms what came before, so that waits for the commit."""
+        me = await self._who_am_i()
+        offset, caught_up = None, False  # no offset at first: update ids can start again lower
+        while True:
+            batch = await self._poll(offset, _POLL_SECONDS if caught_up else 0)
+            if batch:
+                await self._take(batch, me, inbox)
+                offset = batch[-1]["update_id"] + 1
+            # The backlog is read before any clock runs. Telegram may hand it out singly.
+            caught_up = caught_up or not batch
+            if caught_up:
+                await inbox.all_heard()
+                if not self._menu_sent:
+                    self._menu_sent = True
+                    self._errand(self._bot.set_my_commands(command_menu(self._voice)))
+
+    async def hearing(self, place: Place) -> Hearing:
+        """Privacy mode hides bare words, unless the bot is an admin."""
+        if place.is_person or (me := await self._who_am_i()).can_read_all_group_messages:
+            return Hearing.ALL
+        if place.chat not in self._hearing:
+            try:
+                with telegram_errors():
+                    member = await self._bot.get_chat_member(place.chat, me.id)
+            except (ChannelError, TypeError):
+                return Hearing.REPLIES  # always true, and sending will show what is wrong
+            admin = member.status == ChatMember.ADMINISTRATOR
+            self._hearing[place.chat] = Hearing.ALL if admin else Hearing.REPLIES
+        return self._hearing[place.chat]
+
+    async def send(self, place: Place, card: Card, reply_to: str | None, token: str) -> Sent:
+        reply = (
+            ReplyParameters(int(reply_to), allow_sending_without_reply=True) if reply_to else None
+        )
+        with telegram_errors():
+            message = await self._bot.send_message(
+                place.chat,
+                message_thread_id=int(place.topic) if place.topic else None,
+                reply_parameters=reply,
+                **_content(card),
+            )
+        return Sent(str(message.message_id), position_of(message), place)
+
+    async def edit(self, place: Place, message_id: str, card: Card) -> None:
+        with telegram_errors():
+            await self._bot.edit_message_text(
+                chat_id=place.chat, message_id=int(message_id), **_content(card)
+            )
+
+    def limits(self, place: Place, editing: bool) -> list[Limit]:
+        chat = f"{place.bot} {place.chat}"
+        limits = [Limit(place.bot, 30, 1), Limit(chat, 4, 3)]  # about one a second, in short bursts
+        return limits if place.is_person else [*limits, Limit(f"{chat} {editing=}", 20, 60)]
+
+    async def close(self) -> None:
+        if self._errands:
+            await asyncio.wait(self._errands, timeout=1)
+        await self._request.shutdown()
+
+    async def _who_am_i(self) -> User:
+        if self._me is None:
+            with telegram_errors():
+                self._me = await self._bot.get_me()
+        return self._me
+
+    async def _poll(self, offset: int | None, wait: int) -> list[dict[str, Any]]:
+        query = {
+            "offset": offset,
+            "timeout": wait,
+            "limit": _BATCH,
+            "allowed_updates": ALLOWED_UPDATES,
+        }
+        with telegram_errors():
+            batch = await self._bot.do_api_request("getUpdates", query, read_timeout=wait + 10)
+        return list(batch)
+
+    async def _take(self, batch: list[dict[str, Any]], me: User, inbox: Inbox) -> None:
+        taps: list[str | None] = []
+        events: list[ChatEvent] = []
+        for raw in batch:
+            try:
+                update = Update.de_json(raw)
+                event = to_event(update, self._name, me)
+            except Exception:
+                log.warning("telegram:%s: passed over an unreadable update", self._name)
+                continue
+            if isinstance(event, Joined):  # it may have been made an admin
+                self._hearing.pop(event.place.chat, None)
+            if event:
+                events.append(event)
+                taps.append(update.callback_query.id if update.callback_query else None)
+        async with inbox.storing(events) as results:
+            for tap, answers in zip(taps, results, strict=True):
+                if tap:
+                    toast = next((each for each in answers if isinstance(each, Toast)), None)
+                    self._answer(tap, toast or Toast(self._voice.say("answer.failed")))
+            await asyncio.sleep(0)  # the answers leave ahead of the next poll and the effects
+
+    def _answer(self, tap: str, toast: Toast) -> None:
+        text, refused = one_line(toast.text, 100), toast.level == "error"
+        self._errand(self._bot.answer_callback_query(tap, text, show_alert=refused))
+
+    def _errand(self, call: Awaitable[object]) -> None:
+        """A call that the poll does not wait for, and whose failure changes nothing."""
+
+        async def run() -> None:
+            try:
+                with telegram_errors():
+                    await call
+            except ChannelError as error:
+                log.info("telegram:%s: %s", self._name, error)
+
+        task = asyncio.create_task(run())
+        self._errands.add(task)
+        task.add_done_callback(self._errands.discard)
+
+
+def _content(card: Card) -> dict[str, Any]:
+    keys = render_keyboard(card)
+    return {
+        "text": render_text(card),
+        "parse_mode": "HTML",
+        "disable_web_page_preview": True,
+        "reply_markup": InlineKeyboardMarkup.de_json({"inline_keyboard": keys}) if keys else None,
+    }

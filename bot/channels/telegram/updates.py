@@ -1,0 +1,86 @@
+"""Telegram's updates as our events."""
+
+import re
+from hashlib import sha256
+
+import telegram
+from telegram import ChatMember, Update, User
+
+from cards.card import Action
+from handlers.events import ChatEvent, Joined, Message, Moved, Sender, Tap, Unreached
+from handlers.model.place import Place
+from handlers.model.post import Position
+
+ALLOWED_UPDATES = ["message", "callback_query", "my_chat_member"]  # so no edits arrive
+
+
+def to_event(update: Update, account: str, me: User) -> ChatEvent | None:
+    key = f"telegram {me.id} {update.update_id}"
+    if (query := update.callback_query) and query.message:
+        # An inaccessible message still has its chat and id, which is all that we need.
+        place = Place("telegram", account, str(query.message.chat.id))
+        action = Action.unpack(query.data or "")
+        return Tap(place, str(query.message.message_id), _sender(query.from_user), action)
+    if change := update.my_chat_member:
+        place = Place("telegram", account, str(change.chat.id))
+        left = change.new_chat_member.status in (ChatMember.LEFT, ChatMember.BANNED)
+        return Unreached(place) if left else Joined(place)
+    return _from_message(update.message, key, account, me) if update.message else None
+
+
+def position_of(message: telegram.Message) -> Position:
+    return Position(message.date, message.message_id)
+
+
+def _from_message(message: telegram.Message, key: str, account: str, me: User) -> ChatEvent | None:
+    chat = str(message.chat.id)
+    if message.migrate_to_chat_id:
+        return Moved(Place("telegram", account, chat), str(message.migrate_to_chat_id))
+    if message.migrate_from_chat_id:
+        return Moved(Place("telegram", account, str(message.migrate_from_chat_id)), chat)
+    if message.from_user is None or not (message.text or message.effective_attachment):
+        return None  # a service message: someone joined, or pinned the card
+
+    sender = _sender(message.from_user)
+    if message.sender_chat:
+        sender = Sender(sender.ids, kind="anonymous")
+    own_words = not (message.forward_origin or message.via_bot)
+    written = (message.text or "") if own_words else ""
+    text, mentions = re.subn(rf"@{me.username}(?!\w)", "", written, flags=re.IGNORECASE | re.ASCII)
+
+    # Plain reply chains have a thread id too, and all of a topic looks like a reply to its start.
+    topic = str(message.message_thread_id) if message.is_topic_message else None
+    replied = message.reply_to_message
+    if not own_words or (replied and replied.forum_topic_created):
+        replied = None
+    reply_to = str(replied.message_id) if replied else None
+    if message.external_reply and own_words:
+        reply_to = "elsewhere"
+
+    place = Place("telegram", account, chat, topic)
+    # Outside supergroups each bot sees its own message ids, so the message is known by its content.
+    content = f"{place.room} {sender.ids[0]} {message.date} {message.text}"
+    return Message(
+        key,
+        f"telegram {sha256(content.encode(errors='replace')).hexdigest()[:32]}",
+        place,
+        str(message.message_id),
+        position_of(message),
+        sender,
+        text,
+        private=message.chat.type == "private",
+        mentions_bot=mentions > 0,
+        reply_to=reply_to,
+        reply_buttons=_our_buttons(replied, me),
+    )
+
+
+def _sender(user: User) -> Sender:
+    return Sender((str(user.id),), user.full_name, "bot" if user.is_bot else "person")
+
+
+def _our_buttons(message: telegram.Message | None, me: User) -> tuple[Action, ...]:
+    if not (message and message.reply_markup and message.from_user == me):
+        return ()
+    keys = (key for row in message.reply_markup.inline_keyboard for key in row)
+    return tuple(action for key in keys if (action := Action.unpack(str(key.callback_data))))

@@ -1,0 +1,30 @@
+"""The command line. Each command imports what it needs when it runs, so that all start quickly."""
+
+import click
+
+from bot.cli.audit import audit
+from bot.cli.check import check
+from bot.cli.demo import demo
+from bot.cli.routes import routes
+from bot.cli.run import run
+from bot.cli.status import status
+from bot.errors import UserError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except UserError as error:
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(2)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[demo, run, status, routes, check, audit],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(package_name="phasegate")
+def main() -> None:
+    """Approve the phases of long AI-agent tasks from Feishu and Telegram."""

@@ -1,0 +1,81 @@
+from pathlib import Path
+
+import click
+
+from bot.cli.common import current_settings, json_option, print_json
+from bot.errors import UserError
+
+_GATES = {"ASK": "asks", "AUTO": "goes ahead, on record", "NONE": None}
+_SILENCE = {"approve": "goes ahead", "skip": "is skipped", "wait": "keeps waiting", None: None}
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@json_option
+def check(file: Path, as_json: bool) -> None:
+    """Validate a task file, and show what would be asked, of whom and where.
+
+    Changes nothing and sends nothing.
+    """
+    from datetime import UTC, datetime
+
+    from bot.ledger.ledger import Ledger
+    from bot.taskfiles.folders import TASK_FILE, Folders
+    from bot.taskfiles.reader import NotATask, Unreadable, read_task
+    from cards.render.terminal import render, table
+    from cards.request import Hearing, question_card
+    from handlers.state import Context
+    from handlers.tasks.forecast import forecast
+
+    settings = current_settings()
+    file = file / TASK_FILE if file.is_dir() else file
+    try:
+        seen = read_task(str(file.absolute()), Folders([*settings.tasks, file])).seen
+    except (Unreadable, NotATask) as error:
+        raise UserError(f"{file}: {error}") from None
+
+    # The real rules, on a ledger that is thrown away.
+    ctx = Context(ledger := Ledger(), settings.team, datetime.now(UTC))
+    ledger.apply(ctx.team, seen, ctx.now)
+    task, run, due = (
+        seen.task,
+        ledger.run_at(seen.path),
+        {r.phase_key: r for r in ledger.open_requests()},
+    )
+    assert run is not None
+    forecasts = forecast(ctx, task, run)
+
+    if as_json:
+        phases = [
+            {
+                "key": each.key,
+                "name": task.title_of(each.key),
+                "status": task.phases[each.key].status,
+                "agentId": each.agent,
+                "critical": each.critical,
+                "gate": each.gate.name.lower(),
+                "asksNow": each.key in due,
+                "silence": each.silence,
+                "chats": list(map(str, each.places)),
+                "approvers": each.approvers,
+            }
+            for each in forecasts
+        ]
+        print_json({"taskId": task.task_id, "taskName": task.title, "phases": phases})
+        return
+
+    header = ("PHASE", "NAME", "STATUS", "AGENT", "GATE", "UNANSWERED", "APPROVERS", "CHATS")
+    rows = (
+        (
+            *(each.key, task.title_of(each.key), task.phases[each.key].status, each.agent),
+            "asks, critical" if each.silence and each.critical else _GATES[each.gate.name],
+            _SILENCE[each.silence],
+            each.silence and (", ".join(each.approvers) or "NOBODY"),
+            each.silence and (", ".join(map(str, each.places)) or "NOWHERE"),
+        )
+        for each in forecasts
+    )
+    click.echo(f"{task.title}: the file is valid.\n\n{table(header, rows)}")
+    for request in due.values():
+        card = question_card(ctx.voice, request.question(ctx.now), Hearing.ALL)
+        click.echo(f"\nAsked now:\n{render(card)}")

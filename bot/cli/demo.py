@@ -1,0 +1,24 @@
+from typing import Literal
+
+import click
+
+
+@click.command()
+@click.option(
+    "--channel",
+    type=click.Choice(["feishu", "telegram"]),
+    default="feishu",
+    show_default=True,
+    help="The group that you sit in. Cards go to both.",
+)
+@click.option("--language", type=click.Choice(["zh", "en"]), default="zh", show_default=True)
+def demo(channel: str, language: Literal["zh", "en"]) -> None:
+    """Try the real bot on simulated platforms, with no credentials.
+
+    Reads chat lines from standard input, which may be piped.
+    """
+    import asyncio
+
+    from bot.demo.terminal import play
+
+    asyncio.run(play(channel, language))

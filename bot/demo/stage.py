@@ -1,0 +1,67 @@
+"""Both simulators and the real bot on one movable clock, for the demo and the tests."""
+
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import Self
+
+from bot.app import App, running
+from bot.demo.clock import MovableClock
+from bot.sandbox.feishu.simulator import FeishuSimulator
+from bot.sandbox.telegram.simulator import TelegramSimulator
+from bot.settings.load import load_settings
+from handlers.events import Tick
+from handlers.requests.clock import LONGEST_BLINK
+
+
+class Stage:
+    app: App  # while the bot runs
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.clock = MovableClock()
+        self.feishu = FeishuSimulator(self.clock.now)
+        self.telegram = TelegramSimulator(self.clock.now)
+        self._platforms = AsyncExitStack()
+        self._bot = AsyncExitStack()
+
+    async def __aenter__(self) -> Self:
+        await self._platforms.enter_async_context(self.feishu)
+        await self._platforms.enter_async_context(self.telegram)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.stop_bot()
+        await self._platforms.aclose()
+
+    async def start_bot(self, variables: Mapping[str, str]) -> None:
+        """Only `variables` and the folder count: the user's own settings stay out of it."""
+        own = {"PHASEGATE_HOME": str(self.folder / "home"), **variables}
+        bot = running(load_settings(own, self.folder), self.clock)
+        self.app = await self._bot.enter_async_context(bot)
+
+    async def stop_bot(self) -> None:
+        await self._bot.aclose()
+
+    async def listening(self) -> None:
+        for listener in self.app.listeners.values():
+            await listener.listening.wait()
+
+    async def settle(self) -> None:
+        """Wait until the bot has taken in all that has happened, and has nothing left to do."""
+        await self.app.watcher.sweep()
+        while True:
+            await self.feishu.until(lambda: self.feishu.idle)
+            await self.telegram.until(lambda: self.telegram.idle)
+            if await self.app.quiet():
+                return
+
+    async def pass_time(self, seconds: float) -> None:
+        """In small steps: to the bot, one leap would be a machine asleep, which is not silence."""
+        longest = LONGEST_BLINK.total_seconds() / 2
+        while seconds > 0:
+            self.clock.move(min(seconds, longest))
+            seconds -= longest
+            await self.app.engine.handle(Tick())
+            await self.app.quiet()
+        await self.settle()

@@ -1,0 +1,93 @@
+"""The one path: event → handlers → commit → answer → effects."""
+
+import asyncio
+import logging
+import sqlite3
+from collections.abc import AsyncIterator, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from datetime import datetime
+from typing import TypeVar
+
+from bot.backoff import delays
+from bot.clock import Clock
+from bot.ledger.ledger import Job, Ledger, Outcome
+from handlers.events import Event
+from handlers.model.team import Team
+from handlers.state import Context
+from handlers.steps import Result
+
+log = logging.getLogger(__name__)
+_T = TypeVar("_T")
+Release = Callable[[list[Outcome], datetime | None], None]
+
+
+class NotStored(Exception):
+    """The ledger could not be used. Nothing of the event was kept, so it must not be confirmed."""
+
+
+class Engine:
+    """The ledger has a thread to itself: events take turns, and no fsync stalls the loop."""
+
+    def __init__(self, ledger: Ledger, team: Team, clock: Clock, release: Release) -> None:
+        self._ledger = ledger
+        self._team = team
+        self._clock = clock
+        self._release = release
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="ledger")
+
+    @asynccontextmanager
+    async def storing(
+        self, events: Sequence[Event], finished: Job | None = None
+    ) -> AsyncIterator[list[list[Result]]]:
+        """Commit the events and give each one's results. Their effects wait for the block's end."""
+        outcomes, next_due = await self._on_thread(lambda: self._commit(events, finished))
+        try:
+            yield [outcome.results for outcome in outcomes]
+        finally:
+            self._release(outcomes, next_due)
+
+    async def handle(self, event: Event | None, finished: Job | None = None) -> list[Result]:
+        """For events that nobody will send again: keep trying until the ledger takes it."""
+        waits = delays()
+        while True:
+            try:
+                async with self.storing([event] if event else [], finished) as results:
+                    return results[0] if results else []
+            except NotStored:
+                await asyncio.sleep(next(waits))
+
+    async def ask(self, question: Callable[[Context], _T]) -> _T:
+        context = Context(self._ledger, self._team, self._clock.now())
+        return await self._on_thread(lambda: question(context))
+
+    def close(self) -> None:
+        self._thread.shutdown()
+        self._ledger.close()
+
+    async def _on_thread(self, work: Callable[[], _T]) -> _T:
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._thread, work)
+        except sqlite3.Error as error:
+            problem = f"the ledger failed ({error}). Check the free space in PHASEGATE_HOME."
+            log.error("Nothing can be decided: %s", problem)
+            raise NotStored(problem) from error
+
+    def _commit(
+        self, events: Sequence[Event], finished: Job | None
+    ) -> tuple[list[Outcome], datetime | None]:
+        with self._ledger.transaction():
+            outcomes = [self._apply(event) for event in events]
+            if finished:
+                self._ledger.finish(finished)
+            return outcomes, self._ledger.next_due()
+
+    def _apply(self, event: Event) -> Outcome:
+        try:
+            return self._ledger.apply(self._team, event, self._clock.now())
+        except sqlite3.Error:
+            raise
+        except Exception:
+            # It would fail the same way every time, and hold up all that comes after it.
+            log.exception("A %s event was dropped by a fault in phasegate", type(event).__name__)
+            return Outcome()

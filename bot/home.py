@@ -1,0 +1,50 @@
+"""PHASEGATE_HOME: the ledger, and the lock that keeps it to one bot."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from bot.errors import UserError
+from bot.ledger.ledger import Ledger
+
+
+class Home:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.ledger = folder / "ledger.sqlite3"
+        self._lock = FileLock(folder / "run.lock")
+
+    @contextmanager
+    def occupied(self) -> Iterator[None]:
+        try:
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._lock.acquire(timeout=0.5)  # `status` holds it for an instant
+            self.ledger.touch(mode=0o600)  # SQLite gives its side files the same mode
+        except Timeout:
+            raise UserError(
+                f"phasegate is already running on {self.folder}. "
+                "Stop it, or set PHASEGATE_HOME to another folder."
+            ) from None
+        except OSError as error:
+            raise UserError(
+                f"Cannot use {self.folder}: {error.strerror}. Set PHASEGATE_HOME to another one."
+            ) from None
+        try:
+            yield
+        finally:
+            self._lock.release()
+
+    def is_occupied(self) -> bool:
+        if not self.ledger.exists():
+            return False
+        try:
+            with self._lock.acquire(blocking=False):
+                return False
+        except Timeout:
+            return True
+
+    def read_ledger(self) -> Ledger:
+        """Safe beside a running bot. Before the first run, it is an empty one."""
+        return Ledger(self.ledger, read_only=True) if self.ledger.exists() else Ledger()

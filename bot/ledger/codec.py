@@ -1,0 +1,29 @@
+"""Records as JSON. A field added with a default needs no migration; any other change does."""
+
+from functools import cache
+from typing import Annotated, Any, TypeVar, cast
+
+from pydantic import Field, TypeAdapter
+
+from handlers.steps import Effect
+
+_T = TypeVar("_T")
+
+
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+def dump(record: object) -> str:
+    return _adapter(cast(Any, type(record))).dump_json(record).decode()
+
+
+def load(kind: type[_T], body: str) -> _T:
+    return cast(_T, _adapter(cast(Any, kind)).validate_json(body))
+
+
+def load_effect(body: str) -> Effect:
+    return cast(
+        Effect, _adapter(Annotated[Effect, Field(discriminator="effect")]).validate_json(body)
+    )

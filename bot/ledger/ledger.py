@@ -1,0 +1,148 @@
+"""Storing what handlers yield."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from pathlib import Path
+from uuid import uuid4
+
+from bot.ledger.codec import dump, load_effect
+from bot.ledger.queries import Queries
+from bot.ledger.schema import connect
+from handlers.dispatch import dispatch
+from handlers.events import Event
+from handlers.model.post import Chatter, Link, Move, Post
+from handlers.model.request import Request
+from handlers.model.run import Run, agent_tag
+from handlers.model.team import Team
+from handlers.state import Context
+from handlers.steps import Alive, Change, Effect, Remember, Result, Review
+
+_MARK_LIFETIME = timedelta(hours=48)  # Feishu redelivers for 7 hours, Telegram for 24
+
+
+@dataclass(frozen=True)
+class Job:
+    id: int
+    token: str  # the same for every try, so that a platform can drop a repeat
+    effect: Effect
+
+
+@dataclass
+class Outcome:
+    results: list[Result] = field(default_factory=list)
+    jobs: list[Job] = field(default_factory=list)
+    reviews: list[str] = field(default_factory=list)
+
+
+class Ledger(Queries):
+    def __init__(self, path: Path | None = None, read_only: bool = False) -> None:
+        super().__init__(connect(path, read_only))
+
+    def close(self) -> None:
+        self._db.close()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All or nothing. Transactions nest; the outermost one commits."""
+        outermost = not self._db.in_transaction
+        self._db.execute("SAVEPOINT step")
+        try:
+            yield
+            self._db.execute("RELEASE step")
+        except BaseException:
+            if outermost:
+                self._db.rollback()
+            elif self._db.in_transaction:  # a full disk ends it by itself
+                self._db.execute("ROLLBACK TO step")
+                self._db.execute("RELEASE step")
+            raise
+
+    def apply(self, team: Team, event: Event, now: datetime) -> Outcome:
+        """One transaction: a crash cannot keep a decision and lose its effects, or the reverse."""
+        outcome = Outcome()
+        with self.transaction():
+            for step in dispatch(Context(self, team, now), event):
+                if isinstance(step, Change):
+                    self._store(step, now)
+                elif isinstance(step, Effect):
+                    outcome.jobs.append(self._enqueue(step))
+                elif isinstance(step, Review):
+                    outcome.reviews.append(step.path)
+                else:
+                    outcome.results.append(step)
+        return outcome
+
+    def jobs(self) -> list[Job]:
+        rows = self._db.execute("SELECT id, token, body FROM outbox ORDER BY id")
+        return [Job(job_id, token, load_effect(body)) for job_id, token, body in rows]
+
+    def finish(self, job: Job) -> None:
+        self._run("DELETE FROM outbox WHERE id = ?", job.id)
+
+    def _enqueue(self, effect: Effect) -> Job:
+        token = uuid4().hex
+        added = self._run("INSERT INTO outbox (token, body) VALUES (?, ?)", token, dump(effect))
+        assert added.lastrowid is not None
+        return Job(added.lastrowid, token, effect)
+
+    def _store(self, change: Change, now: datetime) -> None:
+        match change:
+            case Request():
+                self._store_request(change)
+            case Run():
+                self._store_run(change, now)
+            case Post():
+                self._store_post(change)
+            case Chatter():
+                self._run("REPLACE INTO chatter VALUES (?, ?)", change.room, dump(change))
+            case Link():
+                self._run("REPLACE INTO links VALUES (?, ?)", change.bot, dump(change))
+            case Move():
+                self._run("REPLACE INTO moves VALUES (?, ?)", change.old, change.new)
+            case Remember(key, None):
+                self._run("DELETE FROM marks WHERE key = ?", key)
+            case Remember(key, value):
+                self._run("REPLACE INTO marks VALUES (?, ?, ?)", key, value, now)
+            case Alive(at):
+                self._run("REPLACE INTO alive VALUES (1, ?)", at)
+                self._run("DELETE FROM marks WHERE at < ?", at - _MARK_LIFETIME)
+
+    def _store_request(self, request: Request) -> None:
+        self._run(
+            """INSERT INTO requests VALUES (NULL, ?, ?, ?, ?, ?5, ?6, ?7, ?8) ON CONFLICT (id)
+               DO UPDATE SET closed_at = ?5, decided_at = ?6, due_at = ?7, body = ?8""",
+            *(request.id, request.run_id, request.path, agent_tag(request.brief.agent)),
+            *(request.closed_at, request.decision and request.decision.at, request.due_at),
+            dump(request),
+        )
+        if request.closed_at:
+            close = "UPDATE showings SET closed_at = ? WHERE request_id = ?"
+            self._run(close, request.closed_at, request.id)
+
+    def _store_run(self, run: Run, now: datetime) -> None:
+        body = dump(run)
+        if body == self._value("SELECT body FROM runs WHERE path = ?", run.path):
+            return  # most looks at a file change nothing, and should not touch the disk
+        names = f"{run.name}\n{run.task_id}".casefold()
+        row = (run.path, run.id, names, run.gone, bool(run.ending), now, run.due_at, body)
+        self._run("REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *row)
+        old = {tag for (tag,) in self._run("SELECT tag FROM run_tags WHERE path = ?", run.path)}
+        for tag in old.difference(run.tags):
+            self._run("DELETE FROM run_tags WHERE path = ? AND tag = ?", run.path, tag)
+        for tag in set(run.tags).difference(old):
+            self._run("INSERT INTO run_tags VALUES (?, ?)", run.path, tag)
+
+    def _store_post(self, post: Post) -> None:
+        key = post.message_id and post.where.message_key(post.message_id)
+        self._run("REPLACE INTO posts VALUES (?, ?, ?)", post.id, key, dump(post))
+        chat, room = (None, None) if post.refused else (post.where.chat_key, post.where.room)
+        show = "REPLACE INTO showings SELECT id, ?, ?, ?, closed_at FROM requests WHERE id = ?"
+        for request_id in post.request_ids:
+            self._run(show, post.id, chat, room, request_id)
+
+    def _run(self, statement: str, *values: object) -> sqlite3.Cursor:
+        row = [value.timestamp() if isinstance(value, datetime) else value for value in values]
+        return self._db.execute(statement, row)

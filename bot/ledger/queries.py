@@ -1,0 +1,137 @@
+"""The ledger's answers to what handlers ask (see `handlers.state.State`)."""
+
+import json
+import sqlite3
+from collections.abc import Collection, Iterator, Mapping
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+
+from bot.ledger.codec import load
+from handlers.model.post import Chatter, Link, Post
+from handlers.model.request import Request
+from handlers.model.run import Run
+
+_T = TypeVar("_T")
+_IN_TAGS = "IN (SELECT value FROM json_each(?1))"
+
+
+class Queries:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def request(self, request_id: str) -> Request | None:
+        return self._one(Request, "requests WHERE id = ?", request_id)
+
+    def requests_of(self, run_id: str) -> list[Request]:
+        return self._all(Request, "requests WHERE run_id = ? ORDER BY seq", run_id)
+
+    def open_requests(self, tags: Collection[str] | None = None, limit: int = -1) -> list[Request]:
+        where = f"closed_at IS NULL AND (?1 IS NULL OR agent_tag {_IN_TAGS})"
+        return self._all(
+            Request, f"requests WHERE {where} ORDER BY seq LIMIT ?2", _json(tags), limit
+        )
+
+    def open_in(self, room: str, limit: int = -1) -> list[Request]:
+        return self._shown("room = ? AND closed_at IS NULL LIMIT ?", room, limit)
+
+    def open_in_chat(self, chat_key: str) -> list[Request]:
+        return self._shown("chat = ? AND closed_at IS NULL", chat_key)
+
+    def closed_in(self, room: str, since: datetime) -> list[Request]:
+        return self._shown("room = ? AND closed_at > ?", room, since.timestamp())
+
+    def requests_due(self, by: datetime, limit: int) -> list[Request]:
+        due = "requests WHERE due_at <= ? ORDER BY due_at LIMIT ?"
+        return self._all(Request, due, by.timestamp(), limit)
+
+    def decided(self, tags: Collection[str] | None, limit: int) -> list[Request]:
+        newest = f"decided_at IS NOT NULL AND {_tagged('requests')} ORDER BY decided_at DESC"
+        return self._all(Request, f"requests WHERE {newest} LIMIT ?2", _json(tags), limit)
+
+    def run(self, run_id: str) -> Run | None:
+        return self._one(Run, "runs WHERE id = ?", run_id)
+
+    def run_at(self, path: str) -> Run | None:
+        return self._one(Run, "runs WHERE path = ?", path)
+
+    def runs(self, tags: Collection[str] | None, named: str, limit: int) -> list[Run]:
+        where = f"gone = 0 AND instr(names, ?2) AND {_tagged('runs')}"
+        found = f"runs WHERE {where} ORDER BY ended, changed_at DESC LIMIT ?3"
+        return self._all(Run, found, _json(tags), named.casefold(), limit)
+
+    def runs_due(self, by: datetime, limit: int) -> list[Run]:
+        return self._all(Run, "runs WHERE due_at <= ? LIMIT ?", by.timestamp(), limit)
+
+    def other_run_has(self, tag: str, path: str) -> bool:
+        query = "SELECT 1 FROM run_tags WHERE tag = ? AND path != ?"
+        return self._value(query, tag, path) is not None
+
+    def post(self, post_id: str) -> Post | None:
+        return self._one(Post, "posts WHERE id = ?", post_id)
+
+    def post_at(self, message_key: str) -> Post | None:
+        return self._one(Post, "posts WHERE message_key = ?", message_key)
+
+    def posts_of(self, request_id: str) -> list[Post]:
+        shown = "SELECT post_id FROM showings WHERE request_id = ?"
+        return self._all(Post, f"posts WHERE id IN ({shown}) ORDER BY rowid", request_id)
+
+    def chatter(self, room: str) -> Chatter | None:
+        return self._one(Chatter, "chatter WHERE room = ?", room)
+
+    def links(self) -> Mapping[str, Link]:
+        return {link.bot: link for link in self._all(Link, "links")}
+
+    def moves(self) -> Mapping[str, str]:
+        return dict(self._db.execute("SELECT old, new FROM moves"))
+
+    def recall(self, key: str) -> str | None:
+        value: str | None = self._value("SELECT value FROM marks WHERE key = ?", key)
+        return value
+
+    def alive_at(self) -> datetime | None:
+        return _time(self._value("SELECT at FROM alive"))
+
+    # The rest is asked by the bot, not by handlers.
+
+    def next_due(self) -> datetime | None:
+        earliest = "SELECT min(due_at) AS at FROM {} WHERE due_at IS NOT NULL"
+        both = f"{earliest.format('requests')} UNION ALL {earliest.format('runs')}"
+        return _time(self._value(f"SELECT min(at) FROM ({both})"))
+
+    def task_paths(self) -> list[str]:
+        return [path for (path,) in self._db.execute("SELECT path FROM runs WHERE gone = 0")]
+
+    def audit_trail(self) -> Iterator[Request]:
+        return self._each(Request, "requests WHERE decided_at IS NOT NULL ORDER BY decided_at")
+
+    def _shown(self, where: str, *values: object) -> list[Request]:
+        shown = f"SELECT DISTINCT request_id FROM showings WHERE {where}"
+        return self._all(Request, f"requests WHERE id IN ({shown}) ORDER BY seq", *values)
+
+    def _each(self, kind: type[_T], source: str, *values: object) -> Iterator[_T]:
+        rows = self._db.execute(f"SELECT body FROM {source}", values)
+        return (load(kind, body) for (body,) in rows)
+
+    def _all(self, kind: type[_T], source: str, *values: object) -> list[_T]:
+        return list(self._each(kind, source, *values))
+
+    def _one(self, kind: type[_T], source: str, *values: object) -> _T | None:
+        return next(self._each(kind, source, *values), None)
+
+    def _value(self, query: str, *values: object) -> Any:
+        row = self._db.execute(query, values).fetchone()
+        return row[0] if row else None
+
+
+def _tagged(table: str) -> str:
+    tagged = f"SELECT 1 FROM run_tags WHERE run_tags.path = {table}.path AND tag {_IN_TAGS}"
+    return f"(?1 IS NULL OR EXISTS ({tagged}))"
+
+
+def _json(tags: Collection[str] | None) -> str | None:
+    return None if tags is None else json.dumps(list(tags))
+
+
+def _time(seconds: float | None) -> datetime | None:
+    return None if seconds is None else datetime.fromtimestamp(seconds, UTC)

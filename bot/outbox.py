@@ -1,0 +1,56 @@
+"""Doing each stored effect until it is done: in turn within a lane, side by side across lanes."""
+
+import asyncio
+import heapq
+import logging
+from collections.abc import Awaitable, Callable
+
+from bot.backoff import delays
+from bot.channels.channel import TryAgain
+from bot.engine import Engine, NotStored
+from bot.ledger.ledger import Job
+from handlers.events import Event
+from handlers.steps import Say, Show
+
+log = logging.getLogger(__name__)
+
+# Does a job, given how often it has failed. Returns what came of it, for the handlers.
+Perform = Callable[[Job, int], Awaitable[Event | None]]
+
+
+class Outbox:
+    def __init__(self, engine: Engine, perform: Perform) -> None:
+        self.workers: dict[str, asyncio.Task[None]] = {}
+        self._engine = engine
+        self._perform = perform
+        self._lanes: dict[str, list[tuple[int, int, Job]]] = {}
+
+    def add(self, job: Job) -> None:
+        effect = job.effect
+        if isinstance(effect, Show | Say):
+            lane, urgency = f"{effect.place.bot} {effect.place.chat}", effect.urgency
+        else:
+            lane, urgency = effect.path, 0
+        heapq.heappush(self._lanes.setdefault(lane, []), (urgency, job.id, job))
+        if lane not in self.workers:
+            self.workers[lane] = asyncio.create_task(self._drain(lane))
+
+    async def _drain(self, lane: str) -> None:
+        while self._lanes[lane]:
+            *_, job = heapq.heappop(self._lanes[lane])
+            await self._engine.handle(await self._insist(job, lane), finished=job)
+        del self._lanes[lane], self.workers[lane]
+
+    async def _insist(self, job: Job, lane: str) -> Event | None:
+        for failures, wait in enumerate(delays()):
+            try:
+                return await self._perform(job, failures)
+            except TryAgain as error:
+                log.warning("%s: %s", lane.partition(" ")[0], error)
+                wait = error.wait or wait
+            except NotStored:
+                pass
+            except Exception:
+                log.exception("%s: unexpected failure; trying again", lane)
+            await asyncio.sleep(wait)
+        return None

@@ -1,0 +1,99 @@
+"""The state of things, from the task files and the ledger. Works with the bot stopped, too."""
+
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import Any
+
+from bot.home import Home
+from bot.settings.load import Settings
+from bot.taskfiles.folders import Folders
+from bot.taskfiles.reader import NotATask, Unreadable, read_task
+from cards.card import Card
+from cards.lists import TaskReport, task_sections
+from cards.render.terminal import render
+from cards.text import one_line
+from cards.wording import Voice
+from handlers.model.post import Link
+from handlers.model.task import Task
+from handlers.tasks.mirror import timestamp
+from handlers.tasks.reports import report_of_file
+
+
+@dataclass(frozen=True)
+class Overview:
+    voice: Voice
+    running: bool
+    links: list[Link]
+    tasks: list[tuple[str, Task, TaskReport]]
+    problems: dict[str, str]
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "running": self.running,
+            "accounts": [
+                {"account": link.bot, "listening": self._listening(link), "problem": link.problem}
+                for link in self.links
+            ],
+            "tasks": [_task_json(*entry) for entry in self.tasks],
+            "problems": [{"path": path, "cause": cause} for path, cause in self.problems.items()],
+        }
+
+    def as_text(self) -> str:
+        lines = ["The bot is running." if self.running else "The bot is not running."]
+        for link in self.links if self.running else ():
+            state = "listening" if self._listening(link) else link.problem or "connecting"
+            lines.append(f"{link.bot}: {state}")
+        for path, _, report in self.tasks:
+            sections = task_sections(self.voice, report, limit=len(report.phases))
+            plain = (replace(section, buttons=()) for section in sections)
+            lines += ["", one_line(path, 500), render(Card(sections=tuple(plain)))]
+        for path, cause in self.problems.items():
+            lines += ["", one_line(f"{path}: {cause}", 1000)]
+        return "\n".join(lines if self.tasks or self.problems else [*lines, "No tasks found."])
+
+    def _listening(self, link: Link) -> bool:
+        return self.running and link.deaf_since is None
+
+
+def overview(settings: Settings) -> Overview:
+    home, folders = Home(settings.home), Folders(settings.tasks)
+    ledger, now = home.read_ledger(), datetime.now(UTC)
+    tasks, problems = [], {}
+    for path in sorted({*folders.search(), *ledger.task_paths()}):
+        try:
+            task = read_task(path, folders).seen.task
+        except Unreadable as error:
+            problems[path] = str(error)
+        except NotATask:
+            continue
+        else:
+            run = ledger.run_at(path)
+            same = run is not None and run.task_id == task.task_id
+            requests = ledger.requests_of(run.id) if run and same else []
+            tasks.append((path, task, report_of_file(task, requests, now)))
+    bots = {f"{account.channel}:{name}" for name, account in settings.accounts}
+    links = [link for link in ledger.links().values() if link.bot in bots or not bots]
+    return Overview(settings.team.voice, home.is_occupied(), links, tasks, problems)
+
+
+def _task_json(path: str, task: Task, report: TaskReport) -> dict[str, Any]:
+    return {
+        "path": path,
+        "taskId": task.task_id,
+        "taskName": report.name,
+        "status": task.ending or "in_progress",
+        "phases": [
+            {"key": key, "name": name, "status": task.phases[key].status, "state": state}
+            for key, (name, state) in zip(task.phases, report.phases, strict=True)
+        ],
+        "requests": [
+            {
+                "id": question.code,
+                "phase": question.brief.phase,
+                "critical": question.brief.critical,
+                "silence": question.silence,
+                "deadline": timestamp(question.deadline),
+            }
+            for question in report.questions
+        ],
+    }

@@ -1,0 +1,123 @@
+"""phasegate.json5."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+from zoneinfo import ZoneInfo
+
+import pyjson5
+from pydantic import AfterValidator, Field, ValidationError
+
+from bot.errors import UserError
+from bot.settings.accounts import UNSET_VARIABLE, Channels, FeishuUsers, TelegramUsers
+from cards.wording import Language
+from handlers.model.roster import AgentId, Binding, Roster, Session
+from handlers.model.task import Mode, Preferences
+from handlers.model.team import ALWAYS_ASK
+from handlers.model.values import Flag, Items, Ours, Written, explain, word
+
+_VARIABLE = re.compile(r"\$(\$?)\{([A-Z_][A-Z0-9_]*)\}")
+
+
+def _zone(name: str) -> str:
+    try:
+        return ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        raise ValueError("write an IANA time zone, such as Asia/Shanghai") from None
+
+
+LanguageName = Annotated[Language, word("zh", "en", zhcn="zh", enus="en")]
+ZoneName = Annotated[str, AfterValidator(_zone)]
+
+
+class ApproverEntry(Ours):
+    feishu: FeishuUsers = ()
+    telegram: TelegramUsers = ()
+    agents: Items | None = None
+    backup: Flag = False
+
+
+class DefaultPreferences(Preferences, Ours):
+    night_mode_enabled: Flag | None = None
+    night_mode_start: str | None = None
+    night_mode_end: str | None = None
+
+
+class FeishuGroups(Written):
+    default_agent_for_group: dict[str, AgentId] = Field(default_factory=dict)
+
+
+class Config(Ours):
+    channels: Channels = Field(default_factory=Channels)
+    agents: Roster = Field(default_factory=Roster)
+    bindings: tuple[Binding, ...] = ()
+    session: Session = Field(default_factory=Session)
+    feishu: FeishuGroups = Field(default_factory=FeishuGroups)
+    approvers: dict[str, ApproverEntry] = Field(default_factory=dict)
+    tasks: Items = ()
+    execution_mode: Mode | None = None
+    user_preferences: DefaultPreferences = Field(default_factory=DefaultPreferences)
+    other_replies: Annotated[str, word("hold", "skip")] | None = None
+    always_ask: Items = ALWAYS_ASK
+    language: LanguageName | None = None
+    timezone: ZoneName | None = None
+    tools: Any = None
+    plans: Any = None
+    sync: Any = None
+    openclaw: Any = None
+    http: Any = None
+
+    @property
+    def without_effect(self) -> list[str]:
+        """The keys that are set, and that this version accepts but does not act on."""
+        keys = [key for key in ("plans", "sync", "openclaw", "http") if getattr(self, key)]
+        return [*keys, "nightModeEnabled"] if self.user_preferences.night_mode_enabled else keys
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text("utf-8-sig")
+    except UnicodeError:
+        raise UserError(f"{path}: it is not UTF-8 text. Save it as UTF-8.") from None
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}") from None
+
+
+def read_config(path: Path, variables: Mapping[str, str]) -> Config:
+    text = read_text(path)
+    try:
+        config = Config.model_validate(_expand(pyjson5.loads(text), variables))
+    except pyjson5.Json5DecoderException as error:
+        # Only `message`: the rest of the error holds all that was parsed, secrets too.
+        message = str(error.message)
+        near = re.search(r" near (\d+)", message)
+        line = f"line {text.count(chr(10), 0, int(near[1])) + 1}: " if near else ""
+        cause = re.sub(r" near \d+|,? found U\+\w+", "", message)
+        raise UserError(f"{path}: {line}{cause}. Check the commas, quotes and brackets.") from None
+    except ValidationError as error:
+        _refuse_unset(path, error.errors()[0]["input"])
+        raise UserError(f"{path}: {explain(error)}") from None
+    _refuse_unset(
+        path, [*config.tasks, *(b.match.peer and b.match.peer.id for b in config.bindings)]
+    )
+    return config
+
+
+def _refuse_unset(path: Path, value: Any) -> None:
+    for each in value if isinstance(value, list) else [value]:
+        if isinstance(each, str) and (unset := UNSET_VARIABLE.search(each)):
+            raise UserError(f"{path}: {unset[0]} is not set. Set it in .env or the environment.")
+
+
+def _expand(value: Any, variables: Mapping[str, str]) -> Any:
+    """Put in each ${NAME}. One that is not set stays, and is an error only if we use its key."""
+    if isinstance(value, dict):
+        if value.get("source") == "env" and isinstance(value.get("id"), str):
+            return variables.get(value["id"], f"${{{value['id']}}}")
+        return {key: _expand(each, variables) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_expand(each, variables) for each in value]
+    if isinstance(value, str):
+        return _VARIABLE.sub(lambda v: v[0][1:] if v[1] else variables.get(v[2], v[0]), value)
+    return value

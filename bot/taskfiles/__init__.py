@@ -1,0 +1,1 @@
+"""Task files on disk: finding, watching, reading and safely writing them."""

@@ -1,0 +1,57 @@
+"""The `tasks` setting: where task files are found, and the bounds of what the bot touches."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+TASK_FILE = "task-progress.json"
+_PASSED_OVER = frozenset({".git", ".venv", "node_modules", "__pycache__", ".Trash", ".trash"})
+
+
+class Folders:
+    def __init__(self, entries: Iterable[os.PathLike[str]]) -> None:
+        paths = [os.path.abspath(entry) for entry in entries]
+        named = [path for path in paths if path.endswith(".json") or os.path.isfile(path)]
+        self.files = [_in_real_folder(path) for path in named]
+        self.trees = [os.path.realpath(path) for path in paths if path not in named]
+        self._bounds = tuple(
+            os.path.join(folder, "") for folder in (*self.trees, *map(os.path.dirname, self.files))
+        )
+
+    def hold(self, path: str) -> bool:
+        """Whether a path is inside, once `..` and symlinks have had their say."""
+        return os.path.join(os.path.realpath(path), "").startswith(self._bounds)
+
+    def expect(self, path: str) -> bool:
+        """Whether a search would find a task file at this path."""
+        if path in self.files:
+            return True
+        return (
+            os.path.basename(path) == TASK_FILE
+            and path == _in_real_folder(path)
+            and any(
+                path.startswith(os.path.join(tree, ""))
+                and _PASSED_OVER.isdisjoint(path[len(tree) :].split(os.sep))
+                for tree in self.trees
+            )
+        )
+
+    def search(self) -> list[str]:
+        return [*filter(os.path.exists, self.files), *(p for t in self.trees for p in under(t))]
+
+
+def under(top: str) -> Iterator[str]:
+    folders = [top]
+    while folders:
+        # A folder may go, or be closed to us, at any moment.
+        with suppress(OSError), os.scandir(folders.pop()) as entries:
+            for entry in entries:
+                if entry.name == TASK_FILE:
+                    yield entry.path
+                elif entry.is_dir(follow_symlinks=False) and entry.name not in _PASSED_OVER:
+                    folders.append(entry.path)
+
+
+def _in_real_folder(path: str) -> str:
+    folder, name = os.path.split(path)
+    return os.path.join(os.path.realpath(folder), name)

@@ -1,0 +1,137 @@
+"""Read a task file, let the rules compare it with the ledger, write what they ask, and repeat."""
+
+import asyncio
+import logging
+import os
+import time
+
+from bot.backoff import delays
+from bot.engine import Engine
+from bot.taskfiles.folders import Folders
+from bot.taskfiles.reader import NotATask, Reading, Stamp, Unreadable, read_task, stamp
+from bot.taskfiles.writer import write_edits
+from handlers.events import Event, FileTrouble, TaskGone
+from handlers.steps import Edit
+
+log = logging.getLogger(__name__)
+
+GRACE_SECONDS = 1.5  # a file that is half written, or briefly missing, is nobody's fault
+_WRITE_RETRY_SECONDS = 5
+_AT_ONCE = 2  # so that a thousand files at the start keep no tap waiting
+
+
+class Reviewer:
+    def __init__(self, folders: Folders, engine: Engine) -> None:
+        self.workers: dict[str, asyncio.Task[None]] = {}
+        # For each task file: the files that its last review read, and how they then looked.
+        self.stamps: dict[str, dict[str, Stamp]] = {}
+        self.readers: dict[str, str] = {}  # the other way round: a checkpoint → its task file
+        self._folders = folders
+        self._engine = engine
+        self._wanted: set[str] = set()
+        self._failing_since: dict[str, float] = {}
+        self._retries: dict[str, asyncio.TimerHandle] = {}
+        self._by_target: dict[str, str] = {}
+        self._turn = asyncio.Semaphore(_AT_ONCE)
+
+    def review(self, path: str) -> None:
+        self._wanted.add(path)
+        if path not in self.workers:
+            self.workers[path] = asyncio.create_task(self._work(path))
+
+    def cancel_retries(self) -> None:
+        for retry in self._retries.values():
+            retry.cancel()
+
+    async def _work(self, path: str) -> None:
+        pauses, writes = delays(0.005, 1), 0
+        try:
+            while path in self._wanted:
+                async with self._turn:
+                    self._wanted.discard(path)
+                    writes += await self._look(path)
+                if writes > 3 and path in self._wanted:  # a rival is busy with the file
+                    await asyncio.sleep(next(pauses))
+        except Exception:
+            log.exception("%s: the review failed", path)
+        finally:
+            del self.workers[path]
+
+    async def _look(self, path: str) -> bool:
+        own_stamp, found = await asyncio.to_thread(self._read, path)
+        checkpoints = found.checkpoint_stamps if isinstance(found, Reading) else {}
+        self._note_stamps(path, checkpoints | {path: own_stamp})
+        if isinstance(found, NotATask):
+            if await self._once_lasting(path, TaskGone(path)) and own_stamp is None:
+                del self.stamps[path], self.readers[path]
+            return False
+        if isinstance(found, Unreadable):
+            if await self._once_lasting(path, FileTrouble(path, "unreadable", str(found))):
+                log.error("%s: %s. The file is left as it is until it is mended.", path, found)
+            return False
+
+        self._failing_since.pop(path, None)
+        edits = [each for each in await self._engine.handle(found.seen) if isinstance(each, Edit)]
+        if edits:
+            await self._write(found, edits)
+        return bool(edits)
+
+    def _note_stamps(self, path: str, stamps: dict[str, Stamp]) -> None:
+        for file in self.stamps.get(path, {}).keys() - stamps.keys():
+            self.readers.pop(file, None)
+        self.readers.update(dict.fromkeys(stamps, path))
+        self.stamps[path] = stamps
+
+    def _read(self, path: str) -> tuple[Stamp, Reading | Unreadable | NotATask]:
+        own_stamp = stamp(path)
+        if not self._folders.expect(path):
+            return None, NotATask("it is no longer in the task folders")
+        target = os.path.realpath(path)
+        if target != path and not self._stands_for(path, target):
+            return own_stamp, NotATask("it is a second name for a task file")
+        try:
+            return own_stamp, read_task(path, self._folders)
+        except (Unreadable, NotATask) as error:
+            return own_stamp, error
+
+    def _stands_for(self, link: str, target: str) -> bool:
+        """Two runs on one file would undo each other's decisions for ever."""
+        holder = self._by_target.get(target, link)
+        if os.path.realpath(holder) != target:
+            holder = link
+        self._by_target[target] = holder
+        return holder == link and not self._folders.expect(target)
+
+    async def _write(self, reading: Reading, edits: list[Edit]) -> None:
+        path = reading.seen.path
+        try:
+            await asyncio.to_thread(write_edits, reading, edits)
+        except FileNotFoundError:
+            pass  # it is being replaced
+        except OSError as error:
+            log.error("%s: cannot write: %s. Decisions are kept until then.", path, error.strerror)
+            await self._engine.handle(FileTrouble(path, "unwritable", str(error.strerror)))
+            self._review_later(path, _WRITE_RETRY_SECONDS)
+            return
+        self._wanted.add(path)  # only a fresh look proves that the write is there
+
+    async def _once_lasting(self, path: str, event: Event) -> bool:
+        left = (
+            self._failing_since.setdefault(path, time.monotonic())
+            + GRACE_SECONDS
+            - time.monotonic()
+        )
+        if left > 0:
+            self._review_later(path, left)
+            return False
+        del self._failing_since[path]
+        await self._engine.handle(event)
+        return True
+
+    def _review_later(self, path: str, seconds: float) -> None:
+        def review() -> None:
+            del self._retries[path]
+            self.review(path)
+
+        if path not in self._retries:
+            self._retries[path] = asyncio.get_running_loop().call_later(seconds, review)

@@ -1,0 +1,36 @@
+"""The logs beside a task file, and its cache files."""
+
+import logging
+import os
+from datetime import tzinfo
+
+from bot.taskfiles.folders import TASK_FILE, Folders
+from cards.text import one_line
+from handlers.steps import Log, Reclaim
+
+log = logging.getLogger(__name__)
+
+
+def perform(effect: Log | Reclaim, folders: Folders, zone: tzinfo) -> None:
+    """Tried once: the ledger holds all that these logs say, and a cache file does no harm."""
+    try:
+        if isinstance(effect, Log):
+            _append(effect, zone)
+        elif folders.hold(effect.cache_path) and os.path.basename(effect.cache_path) != TASK_FILE:
+            os.unlink(effect.cache_path)
+            line = f"reclaimed {os.path.basename(effect.cache_path)}"
+            _append(Log(effect.path, "cache", effect.at, line), zone)
+    except FileNotFoundError:
+        pass
+    except OSError as error:
+        log.warning("Cannot write %s: %s", error.filename, error.strerror)
+
+
+def _append(entry: Log, zone: tzinfo) -> None:
+    path = os.path.join(os.path.dirname(entry.path), f"task-{entry.log}.log")
+    line = one_line(entry.line, 500)
+    log.info("%s: %s", entry.path, line)
+    # A link in the log's place could lead anywhere.
+    flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK
+    with open(os.open(path, flags, 0o666), "a", encoding="utf-8") as file:
+        file.write(f"[{entry.at.astimezone(zone):%Y-%m-%d %H:%M:%S}] {line}\n")

@@ -1,0 +1,96 @@
+"""Noticing that a file has changed: at once from the kernel, and in any case by a sweep."""
+
+import asyncio
+import logging
+import os
+import threading
+import time
+from collections.abc import Iterable
+from typing import NoReturn
+
+from watchfiles import Change, watch
+
+from bot.taskfiles.folders import Folders, under
+from bot.taskfiles.reader import Stamp, stamp
+from bot.taskfiles.reviewer import Reviewer
+
+log = logging.getLogger(__name__)
+
+_SWEEP_SECONDS = 1
+_SEARCH_SHARE = 1 / 300  # of the time: a huge folder is searched less often
+
+
+class Watcher:
+    """The sweep covers network drives, lost events, and folders that do not exist yet."""
+
+    def __init__(self, folders: Folders, reviewer: Reviewer) -> None:
+        self._folders = folders
+        self._reviewer = reviewer
+        self._threads: dict[str, threading.Thread] = {}
+        self._search_at = 0.0
+        self._stopping = threading.Event()
+
+    async def run(self) -> NoReturn:
+        try:
+            while True:
+                await self.sweep(search=time.monotonic() >= self._search_at)
+                self._start_watching(asyncio.get_running_loop())
+                await asyncio.sleep(_SWEEP_SECONDS)
+        finally:
+            self._stopping.set()
+            for thread in self._threads.values():
+                await asyncio.to_thread(thread.join)
+
+    async def sweep(self, search: bool = True) -> None:
+        self._review(await asyncio.to_thread(_changed, dict(self._reviewer.stamps)))
+        if search:
+            found, cost = await asyncio.to_thread(self._search)
+            self._search_at = time.monotonic() + cost / _SEARCH_SHARE
+            self._review(path for path in found if path not in self._reviewer.stamps)
+
+    def _search(self) -> tuple[list[str], float]:
+        began = time.thread_time()
+        return self._folders.search(), time.thread_time() - began
+
+    def _review(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            if not self._stopping.is_set():
+                self._reviewer.review(path)
+
+    def _start_watching(self, loop: asyncio.AbstractEventLoop) -> None:
+        # The folder and not the file, which `mv` replaces.
+        tops = {os.path.dirname(file): False for file in self._folders.files}
+        for top, recursive in (tops | dict.fromkeys(self._folders.trees, True)).items():
+            if top not in self._threads and os.path.isdir(top):
+                self._threads[top] = threading.Thread(
+                    target=self._watch, args=(top, recursive, loop), name="watcher", daemon=True
+                )
+                self._threads[top].start()
+
+    def _watch(self, top: str, recursive: bool, loop: asyncio.AbstractEventLoop) -> None:
+        batches = watch(
+            top,
+            watch_filter=None,
+            step=10,
+            debounce=20,
+            recursive=recursive,
+            stop_event=self._stopping,
+            raise_interrupt=False,
+            ignore_permission_denied=True,
+        )
+        try:
+            for batch in batches:
+                paths = {path for _, path in batch}
+                # A folder that was moved or unpacked here brings files that had no events.
+                added = [path for change, path in batch if change is Change.added and recursive]
+                paths.update(found for path in added for found in under(path))
+                tasks = set(filter(self._folders.expect, paths))
+                tasks.update(filter(None, map(self._reviewer.readers.get, paths)))
+                if tasks:
+                    loop.call_soon_threadsafe(self._review, tasks)
+        except Exception as error:
+            log.warning("Cannot watch %s (%s). Changes there take a second to show.", top, error)
+
+
+def _changed(stamps: dict[str, dict[str, Stamp]]) -> list[str]:
+    return [task for task, files in stamps.items() if any(stamp(f) != s for f, s in files.items())]

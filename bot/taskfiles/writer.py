@@ -1,0 +1,50 @@
+"""Changing our fields in a file that other programs rewrite without locks."""
+
+import json
+import os
+import stat
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from bot.taskfiles.reader import Reading
+from handlers.model.values import fold
+from handlers.steps import Edit
+
+
+def write_edits(reading: Reading, edits: list[Edit]) -> None:
+    """Replace the file atomically, unless it has changed since it was read."""
+    for edit in edits:
+        _apply(reading.document, edit)
+    text = json.dumps(reading.document, ensure_ascii=False, indent=2) + "\n"
+    target = Path(os.path.realpath(reading.seen.path))  # so that a symlink stays one
+    before = target.stat()
+    handle, draft = tempfile.mkstemp(prefix=".phasegate-", dir=target.parent)
+    try:
+        with open(handle, "wb") as file:
+            file.write(text.encode(errors="backslashreplace"))  # half an emoji stays an escape
+            file.flush()
+            with suppress(PermissionError):  # only root may give a file away
+                os.fchown(handle, before.st_uid, before.st_gid)
+            os.fchmod(handle, stat.S_IMODE(before.st_mode))
+            os.fsync(handle)
+        # The folder is not synced: if a power cut undoes the rename, the ledger redoes it.
+        if target.read_bytes() == reading.raw:
+            os.replace(draft, target)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+
+
+def _apply(document: dict[str, Any], edit: Edit) -> None:
+    *outer, last = edit.keys
+    for key in outer:
+        document = document[_as_spelt(document, key)]
+    if edit.value is None:
+        document.pop(_as_spelt(document, last), None)
+    else:
+        document[_as_spelt(document, last)] = edit.value
+
+
+def _as_spelt(members: dict[str, Any], key: str) -> str:
+    return key if key in members else next((k for k in members if fold(k) == fold(key)), key)
