@@ -16,7 +16,7 @@ from handlers.steps import Edit
 def write_edits(reading: Reading, edits: list[Edit]) -> None:
     """Replace the file atomically, unless it has changed since it was read."""
     for edit in edits:
-        _apply(reading.document, edit)
+        apply_edit(reading.document, edit)
     text = json.dumps(reading.document, ensure_ascii=False, indent=2) + "\n"
     target = Path(os.path.realpath(reading.seen.path))  # so that a symlink stays one
     before = target.stat()
@@ -36,7 +36,7 @@ def write_edits(reading: Reading, edits: list[Edit]) -> None:
         Path(draft).unlink(missing_ok=True)
 
 
-def _apply(document: dict[str, Any], edit: Edit) -> None:
+def apply_edit(document: dict[str, Any], edit: Edit) -> None:
     *outer, last = edit.keys
     for key in outer:
         document = document[_as_spelt(document, key)]

@@ -1,0 +1,219 @@
+"""The rules on an in-memory ledger, with a given time and no I/O."""
+
+import copy
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from itertools import count
+
+from bot.ledger.ledger import Ledger
+from bot.taskfiles.writer import apply_edit
+from cards.card import Card
+from cards.render.terminal import render
+from cards.request import Hearing
+from cards.wording import Voice
+from handlers import events
+from handlers.model.place import Place
+from handlers.model.post import Position
+from handlers.model.roster import Binding, Roster, Session, TaskDefaults
+from handlers.model.task import Checkpoint, Task
+from handlers.model.team import Approver, Team
+from handlers.requests.posts import drawing
+from handlers.routing import Router
+from handlers.state import Context
+from handlers.steps import Reclaim, Say, Show
+
+NOON = datetime(2027, 1, 4, 12, tzinfo=UTC)
+HOUR = 3600
+GROUP = Place("telegram", "default", "-1")
+PATH = "/tasks/a/task-progress.json"
+AMY, BO, EVE = (events.Sender((n,), name) for n, name in (("1", "Amy"), ("2", "Bo"), ("9", "Eve")))
+
+
+def approver(name, number, **more):
+    return Approver(name, (("telegram", number),), name, **more)
+
+
+def team(accounts=None, agents=None, bindings=(), approvers=None, defaults=None):
+    bindings = tuple(map(Binding.model_validate, bindings))
+    return Team(
+        Voice("en", UTC),
+        Router(Roster.model_validate(agents or {}), bindings, Session()),
+        {("telegram", "default"): ("-1",)} if accounts is None else accounts,
+        (approver("amy", "1"), approver("bo", "2")) if approvers is None else approvers,
+        TaskDefaults.model_validate(defaults or {}),
+    )
+
+
+def task(*phases, **fields):
+    """Phases are named p1, p2… and are pending unless they say otherwise."""
+    named = {
+        f"p{n}": {"name": f"Step {n}", "status": "pending", **phase}
+        for n, phase in enumerate(phases, 1)
+    }
+    return {"taskId": "t", "phases": named, **fields}
+
+
+ASKS = {"requiresConfirmation": True}
+CRITICAL = {"critical": True}
+FREE = {"requiresConfirmation": False}
+
+
+@dataclass
+class Shown:
+    id: str
+    place: Place
+    card: Card
+    reply_to: str | None
+
+    @property
+    def text(self):
+        return render(self.card)
+
+
+class Desk:
+    """Plays the part of the chats and the disk: every effect succeeds at once."""
+
+    def __init__(self, document=None, age=0, **settings):
+        self.team = team(**settings)
+        self.ledger = Ledger()
+        self.now = NOON
+        self.chat = []
+        self.files = {}
+        self.checkpoints = {}
+        self.caches = set()
+        self.unreachable = set()
+        self._modified = {}
+        self._ids = count(1)
+        self.restart()
+        if document:
+            self.write(document, age=age)
+
+    # What people and agents do
+
+    def write(self, document, path=PATH, age=0):
+        self.now += timedelta(seconds=1)
+        self.files[path] = copy.deepcopy(document)
+        self._modified[path] = self.now.timestamp() - age
+        self.review(path)
+
+    def set(self, key, **fields):
+        """An agent edits a phase. None removes a field."""
+        phase = self.phase(key) | fields
+        self.file["phases"][key] = {k: v for k, v in phase.items() if v is not None}
+        self.write(self.file)
+
+    def checkpoint(self, key, age=0, **fields):
+        self.now += timedelta(seconds=1)
+        written = Checkpoint.model_validate({"status": "completed", **fields})
+        self.checkpoints[key] = written, self.now.timestamp() - age
+        for path in self.files:
+            self.review(path)
+
+    def tap(self, shown, label="Approve", who=AMY, card=None, place=None):
+        button = next(b for b in (card or shown.card).buttons if b.label.startswith(label))
+        [toast] = self.handle(events.Tap(place or shown.place, shown.id, who, button.action))
+        return toast
+
+    def message(self, text, who=AMY, place=GROUP, reply_to=None, **more):
+        number = next(self._ids)
+        key, position = f"m{number}", Position(self.now, number)
+        more = {"private": place.is_person, "reply_to": reply_to and reply_to.id, **more}
+        return events.Message(key, f"shared {key}", place, str(number), position, who, text, **more)
+
+    def say(self, *words, **how):
+        """Returns what the bot says back, or an empty string."""
+        return self.hear(self.message(*words, **how))
+
+    def hear(self, message):
+        before = len(self.chat)
+        self.handle(message)
+        return "".join(s.text for s in self.chat[before:] if s.reply_to == message.message_id)
+
+    def wait(self, seconds):
+        """Time passes with the bot awake."""
+        while seconds > 0:
+            self.now += timedelta(seconds=min(seconds, 50))
+            seconds -= 50
+            self.handle(events.Tick())
+
+    def restart(self, down=0):
+        self.now += timedelta(seconds=down)
+        self.handle(events.Started())
+        for channel, account in self.team.accounts:
+            self.handle(events.Listening(f"{channel}:{account}"))
+        for path in self.files:
+            self.review(path)
+
+    # What they see
+
+    @property
+    def file(self):
+        return self.files[PATH]
+
+    def phase(self, key="p1"):
+        return self.file["phases"][key]
+
+    def status(self, key="p1"):
+        return self.phase(key).get("confirmation", {}).get("status")
+
+    def code(self, key="p1"):
+        return self.phase(key)["confirmation"]["id"]
+
+    @property
+    def cards(self):
+        return [s for s in self.chat if s.card.buttons and "pprove?" in s.card.title]
+
+    def said(self, words):
+        return [shown for shown in self.chat if words in shown.text]
+
+    # The bot's side
+
+    def handle(self, event):
+        outcome = self.ledger.apply(self.team, event, self.now)
+        for job in outcome.jobs:
+            self._perform(job.effect)
+            self.ledger.finish(job)
+        for path in outcome.reviews:
+            self.review(path)
+        return outcome.results
+
+    def review(self, path):
+        for _ in range(4):
+            parsed = Task.model_validate(copy.deepcopy(self.files[path]))
+            files = {key: self._files(parsed, key) for key in parsed.phases}
+            seen = events.TaskSeen(path, parsed, self._modified[path], self.now.timestamp(), files)
+            edits = self.handle(seen)
+            if not edits:
+                return
+            for edit in edits:
+                apply_edit(self.files[path], edit)
+            self._modified[path] = self.now.timestamp()
+        raise AssertionError(f"the edits never settle: {edits}")
+
+    def _files(self, parsed, key):
+        checkpoint, modified = self.checkpoints.get(key, (None, 0))
+        path = f"/tasks/{parsed.checkpoints_dir}/{key}.json"
+        return events.PhaseFiles(path, key, key in self.caches, False, checkpoint, modified)
+
+    def _perform(self, effect):
+        if isinstance(effect, Show | Say) and effect.place in self.unreachable:
+            self.handle(events.Unreached(effect.place, effect if isinstance(effect, Say) else None))
+        elif isinstance(effect, Say):
+            self._put(effect.place, effect.card, effect.replaces, effect.reply_to)
+        elif isinstance(effect, Reclaim):
+            self.caches.remove(effect.cache_path)
+        elif isinstance(effect, Show):
+            context = Context(self.ledger, self.team, self.now)
+            if drawn := drawing(context, effect.post_id, Hearing.ALL):
+                post = drawn.post
+                shown = self._put(post.place, drawn.card, post.message_id, post.reply_to)
+                position = Position(self.now, int(shown.id))
+                self.handle(events.Delivered(post.id, drawn.drawn, shown.id, position, post.place))
+
+    def _put(self, place, card, message_id, reply_to):
+        shown = next((shown for shown in self.chat if shown.id == message_id), None)
+        if shown is None:
+            shown = Shown(message_id or str(next(self._ids)), place, card, reply_to)
+            self.chat.append(shown)
+        shown.card = card
+        return shown
