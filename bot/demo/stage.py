@@ -49,7 +49,7 @@ class Stage:
 
     async def settle(self) -> None:
         """Wait until the bot has taken in all that has happened, and has nothing left to do."""
-        await self.app.watcher.sweep()
+        await self.app.watcher.catch_up()
         while True:
             await self.feishu.until(lambda: self.feishu.idle)
             await self.telegram.until(lambda: self.telegram.idle)

@@ -5,7 +5,7 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NoReturn
 
 from watchfiles import Change, watch
@@ -17,7 +17,9 @@ from bot.taskfiles.reviewer import Reviewer
 log = logging.getLogger(__name__)
 
 _SWEEP_SECONDS = 1
-_SEARCH_SHARE = 1 / 300  # of the time: a huge folder is searched less often
+_SHARE_OF_TIME = 1 / 300
+
+Known = dict[str, dict[str, Stamp]]
 
 
 class Watcher:
@@ -27,30 +29,43 @@ class Watcher:
         self._folders = folders
         self._reviewer = reviewer
         self._threads: dict[str, threading.Thread] = {}
-        self._search_at = 0.0
         self._stopping = threading.Event()
 
     async def run(self) -> NoReturn:
+        """Each kind of sweep waits in proportion to its cost, so that an idle bot stays idle."""
+        search_at = 0.0
         try:
             while True:
-                await self.sweep(search=time.monotonic() >= self._search_at)
-                self._start_watching(asyncio.get_running_loop())
-                await asyncio.sleep(_SWEEP_SECONDS)
+                if time.monotonic() >= search_at:
+                    search_at = time.monotonic() + await self._sweep(self._new) / _SHARE_OF_TIME
+                    self._start_watching(asyncio.get_running_loop())
+                cost = await self._sweep(self._changed)
+                await asyncio.sleep(max(_SWEEP_SECONDS, cost / _SHARE_OF_TIME))
         finally:
             self._stopping.set()
             for thread in self._threads.values():
                 await asyncio.to_thread(thread.join)
 
-    async def sweep(self, search: bool = True) -> None:
-        self._review(await asyncio.to_thread(_changed, dict(self._reviewer.stamps)))
-        if search:
-            found, cost = await asyncio.to_thread(self._search)
-            self._search_at = time.monotonic() + cost / _SEARCH_SHARE
-            self._review(path for path in found if path not in self._reviewer.stamps)
+    async def catch_up(self) -> None:
+        await self._sweep(self._new)
+        await self._sweep(self._changed)
 
-    def _search(self) -> tuple[list[str], float]:
-        began = time.thread_time()
-        return self._folders.search(), time.thread_time() - began
+    async def _sweep(self, find: Callable[[Known], list[str]]) -> float:
+        """Review what `find` finds, and return the processor time that it took."""
+
+        def timed(known: Known) -> tuple[list[str], float]:
+            began = time.thread_time()
+            return find(known), time.thread_time() - began
+
+        paths, cost = await asyncio.to_thread(timed, dict(self._reviewer.stamps))
+        self._review(paths)
+        return cost
+
+    def _new(self, known: Known) -> list[str]:
+        return [path for path in self._folders.search() if path not in known]
+
+    def _changed(self, known: Known) -> list[str]:
+        return [task for task, seen in known.items() if any(stamp(f) != seen[f] for f in seen)]
 
     def _review(self, paths: Iterable[str]) -> None:
         for path in paths:
@@ -90,7 +105,3 @@ class Watcher:
                     loop.call_soon_threadsafe(self._review, tasks)
         except Exception as error:
             log.warning("Cannot watch %s (%s). Changes there take a second to show.", top, error)
-
-
-def _changed(stamps: dict[str, dict[str, Stamp]]) -> list[str]:
-    return [task for task, files in stamps.items() if any(stamp(f) != s for f, s in files.items())]
