@@ -1,6 +1,6 @@
 """What the bot says unasked: reminders, and news of a task."""
 
-from cards.card import Action, Button, Card, Mention, Section, Tone, Verb
+from cards.card import Action, Button, Card, Section, Tone, Verb
 from cards.request import Question, Silence, silence_line
 from cards.wording import Voice
 
@@ -19,7 +19,6 @@ def reminder(
     taken: Silence = Silence.WAIT,
     turns_unattended: bool = False,
     daily: bool = False,
-    mentions: tuple[Mention, ...] = (),
 ) -> Card:
     """How long a request has waited, and what silence has just done with it or will do."""
     brief, code, span = question.brief, question.code, voice.span(waited)
@@ -28,7 +27,7 @@ def reminder(
         lines.append(silence_line(voice, question))
     if turns_unattended:
         lines.append(voice.say("remind.unattended"))
-    return Card(sections=(Section(lines=tuple(lines)),), mentions=mentions)
+    return Card(sections=(Section(lines=tuple(lines)),))
 
 
 def task_found(voice: Voice, task: str, total: int, run_id: str) -> Card:

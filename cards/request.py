@@ -63,6 +63,8 @@ class Brief:
     risk: str | None
     restarts_gateway: bool
     critical: bool
+    input: str | None = None
+    output: str | None = None
     previous: tuple[str, str] | None = None  # a phase's name and its result
     after_skip: str | None = None
     cautions: tuple[Caution, ...] = ()
@@ -74,6 +76,7 @@ class Question:
     brief: Brief
     silence: Silence
     deadline: datetime
+    turns_unattended: bool = False  # at the deadline, for the rest of the task
 
 
 @dataclass(frozen=True)
@@ -97,6 +100,7 @@ def question_card(voice: Voice, question: Question, hearing: Hearing) -> Card:
             *(voice.say(f"caution.{each.kind}", about=each.about) for each in brief.cautions),
             voice.say(after_skip, phase=brief.after_skip),
             silence_line(voice, question),
+            *_afterwards(voice, question),
         ),
         buttons=_buttons(voice, code),
         footnote=voice.say(hearing, code=code),
@@ -138,8 +142,8 @@ def receipt(voice: Voice, outcome: Outcome) -> str:
 
 
 def already_settled(voice: Voice, outcome: Outcome) -> str:
-    ending = voice.say(f"ended.{outcome.ending}")
-    return voice.say("answer.late", ending=ending, who=outcome_lines(voice, outcome)[0])
+    who = outcome_lines(voice, outcome)[0]
+    return voice.say("answer.late", receipt=receipt(voice, outcome), who=who)
 
 
 def silence_line(voice: Voice, question: Question) -> str:
@@ -178,6 +182,12 @@ def withheld(voice: Voice, card: Card) -> Card:
     return Card(card.gist, card.tone, (notice, *rows), mentions)
 
 
+def _afterwards(voice: Voice, question: Question) -> tuple[str, ...]:
+    if question.turns_unattended and question.brief.after_skip:
+        return (voice.say("silence.unattended", time=voice.time(question.deadline)),)
+    return ()
+
+
 def _unnamed(buttons: tuple[Button, ...]) -> tuple[Button, ...]:
     return tuple(
         replace(button, label="".join(button.label.partition(button.action.target)[:2]))
@@ -201,6 +211,9 @@ def _facts(voice: Voice, brief: Brief) -> Section:
     ]
     if brief.work != brief.phase:  # else the title has said it
         lines.append(voice.say("ask.work", work=brief.work))
+    for name, value in (("input", brief.input), ("output", brief.output)):
+        if value:
+            lines.append(voice.say(f"ask.{name}", value=value))
     lines += [
         voice.say("ask.type", type=brief.type or voice.say("unstated")),
         voice.say("ask.risk", risk=_risk(voice, brief)),

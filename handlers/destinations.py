@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from cards.card import Card
 from handlers.model.place import Place
+from handlers.model.post import Post
 from handlers.model.team import Seat
 from handlers.state import Context
 from handlers.steps import Say, Steps
@@ -25,18 +26,37 @@ def is_configured(ctx: Context, place: Place) -> bool:
     return any(seat.place.chat_key == place.chat_key for seat in seats(ctx))
 
 
+def is_trusted(ctx: Context, post: Post) -> bool:
+    """A group may have been taken out of the settings since the post was sent."""
+    return post.place.is_person or post.private or is_configured(ctx, post.place)
+
+
+def has_an_approver(ctx: Context, place: Place, agent: str | None) -> bool:
+    return any(
+        channel == place.channel and (user == place.chat or not place.is_person)
+        for approver in ctx.team.approvers
+        if approver.covers(agent)
+        for channel, user in approver.ids
+    )
+
+
 def places_for(
     ctx: Context, agent: str | None, task_agent: str | None, refused: Collection[Place] = ()
 ) -> list[Place]:
-    """The first in line that can be reached, with one of our bots for each chat."""
+    """The first in line that can be reached, with one of our bots for each chat.
+
+    If nobody there may decide, the line goes on until somebody may.
+    """
+    rooms: dict[str, Place] = {}
+    first: list[Place] = []
     for tier in _line(ctx, agent, task_agent):
-        rooms: dict[str, Place] = {}
         for place in tier:
             if place not in refused:
                 rooms.setdefault(place.room, place)
-        if rooms:
+        if any(has_an_approver(ctx, place, agent) for place in rooms.values()):
             return list(rooms.values())
-    return []
+        first = first or list(rooms.values())
+    return first
 
 
 def tell(ctx: Context, agent: str | None, task_agent: str | None, card: Card) -> Steps[None]:

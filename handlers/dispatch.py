@@ -12,7 +12,8 @@ from handlers.requests.silence import on_tick
 from handlers.state import Context
 from handlers.steps import Steps
 from handlers.tasks.review import on_task_seen
-from handlers.tasks.runs import on_file_trouble, on_task_gone
+from handlers.tasks.runs import on_task_gone
+from handlers.tasks.trouble import on_file_trouble
 
 
 def dispatch(ctx: Context, event: events.Event) -> Steps[None]:

@@ -138,7 +138,7 @@ class Ledger(Queries):
     def _store_post(self, post: Post) -> None:
         key = post.message_id and post.where.message_key(post.message_id)
         self._run("REPLACE INTO posts VALUES (?, ?, ?)", post.id, key, dump(post))
-        chat, room = (None, None) if post.refused else (post.where.chat_key, post.where.room)
+        chat, room = (None, None) if post.dropped else (post.where.chat_key, post.where.room)
         show = "REPLACE INTO showings SELECT id, ?, ?, ?, closed_at FROM requests WHERE id = ?"
         for request_id in post.request_ids:
             self._run(show, post.id, chat, room, request_id)

@@ -12,6 +12,7 @@ from handlers.steps import Steps
 _JUST_CLOSED = timedelta(seconds=30)
 _JUST_DECIDED = timedelta(seconds=3)  # by the sender: a word sent twice
 _JUST_SPOKE = timedelta(minutes=2)
+_JUST_LISTED = timedelta(minutes=10)
 _DATE_STEP = timedelta(seconds=1)  # Telegram rounds its dates down
 
 
@@ -24,8 +25,9 @@ def in_doubt(
         if post.where.room == message.place.room
         and post.position
         and post.position < message.position
+        and (post.kind is not Kind.LIST or post.position.at > message.position.at - _JUST_LISTED)
     ]
-    if not seen:  # the word is older than the card
+    if not seen:  # the word is older than the card, or the card is in another chat
         return True
 
     # Once the bot has shown this request alone, an earlier card no longer confuses.

@@ -34,11 +34,15 @@ _DISMISSAL = re.compile(
     )""",
     re.IGNORECASE | re.VERBOSE | re.DOTALL,
 )
-_QUESTION = re.compile(r"[?❓❔⁉]|[吗嗎呢]\W*+$")
+_QUESTION = re.compile(r"[?](?![A-Za-z_]+=)|[❓❔⁉]|[吗嗎]\W*+$")  # not the ? in an address
+_WONDERING = re.compile(r"呢\W*+$")
 _COMMAND = re.compile(r"/(?P<name>[a-z]++)(?:\s++|$)", re.IGNORECASE)
-# A mistyped code must not pass for a comment, or the command would decide some other request.
-_CODE_OR_SLIP = re.compile(
-    rf"#?(?P<code>{CODE}|[A-Z]{{4}}|(?=[A-Za-z]*[0-9])[A-Za-z0-9]{{3,8}})(?![A-Za-z0-9])[\s,:]*+"
+# A code, or a slip at one, must not pass for a comment: the word would decide some other request.
+_CODE_IN_COMMENT = re.compile(
+    rf"""(?: (?<![A-Za-z0-9]) (?P<code>{CODE})
+           | ^\#? (?P<slip> [A-Z]{{4}} | [A-Za-z][0-9][A-Za-z0-9]{{1,4}} | [0-9]+$ )
+         ) (?![A-Za-z0-9]) [\s,:]*+""",
+    re.VERBOSE,
 )
 
 
@@ -70,6 +74,8 @@ def read(text: str) -> Verdict | Command | None:
     if approval := _APPROVAL.fullmatch(plain):
         return _verdict(Ending.APPROVED, approval)
     if dismissal := _DISMISSAL.fullmatch(plain):
+        if not dismissal["refusal"] and _WONDERING.search(plain):
+            return None
         reason = text[dismissal.start("reason") :] if dismissal["reason"] else ""
         return _verdict(
             Ending.REFUSED if dismissal["refusal"] else Ending.SKIPPED, dismissal, reason
@@ -79,13 +85,21 @@ def read(text: str) -> Verdict | Command | None:
 
 def _verdict(ending: Ending, match: re.Match[str], comment: str = "") -> Verdict | None:
     codes = {code.upper() for code in match.group("first", "code") if code}
-    return None if len(codes) > 1 else Verdict(ending, next(iter(codes), None), comment)
+    if len(codes) > 1:
+        return None
+    return Verdict(ending, codes.pop(), comment) if codes else _with_comment(ending, comment)
+
+
+def _with_comment(ending: Ending, comment: str, by_command: bool = False) -> Verdict:
+    named = _CODE_IN_COMMENT.search(comment.translate(_HALF_WIDTH))
+    if named is None:
+        return Verdict(ending, None, comment, by_command)
+    rest = comment if named.start() else comment[named.end() :]
+    return Verdict(ending, (named["code"] or named["slip"]).upper(), rest, by_command)
 
 
 def _command(name: str, argument: str) -> Verdict | Command:
     if name not in ("approve", "skip"):
         return Command(name, argument)
     ending = Ending.APPROVED if name == "approve" else Ending.SKIPPED
-    if named := _CODE_OR_SLIP.match(argument.translate(_HALF_WIDTH)):
-        return Verdict(ending, named["code"].upper(), argument[named.end() :], by_command=True)
-    return Verdict(ending, None, argument, by_command=True)
+    return _with_comment(ending, argument, by_command=True)

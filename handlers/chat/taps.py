@@ -5,11 +5,18 @@ from dataclasses import replace
 from cards.card import Action, Verb
 from cards.notices import task_asks_always
 from cards.request import Ending, Hearing, already_settled, receipt
-from handlers.destinations import is_configured
+from handlers.destinations import is_trusted
 from handlers.events import Tap
 from handlers.model.post import Kind, Post
 from handlers.model.request import Request
-from handlers.requests.deciding import approver_behind, decide, decision_by, may_decide, name_of
+from handlers.requests.deciding import (
+    approver_behind,
+    decide,
+    decision_by,
+    may_decide,
+    name_of,
+    why_refused,
+)
 from handlers.requests.posts import drawing
 from handlers.state import Context
 from handlers.steps import TIDY_UP, Review, Say, Show, Steps, Toast
@@ -29,7 +36,7 @@ def on_tap(ctx: Context, tap: Tap) -> Steps[None]:
     if request.is_open:
         approver = approver_behind(ctx, tap)
         if approver is None or not may_decide(approver, request):
-            yield Toast(ctx.voice.say("answer.stranger"))
+            yield Toast(ctx.voice.say(why_refused(approver, request)))
             return
         ending = Ending.APPROVED if tap.action.verb is Verb.APPROVE else Ending.SKIPPED
         request = yield from decide(ctx, request, decision_by(ctx, approver, tap, ending))
@@ -49,19 +56,16 @@ def _tapped_post(ctx: Context, tap: Tap, request: Request) -> Post | None:
     key = tap.place.message_key(tap.message_id)
     if known := ctx.state.post_at(key):
         here = known.where.chat_key == tap.place.chat_key
-        return known if here and request.id in known.request_ids and _trusted(ctx, known) else None
+        return (
+            known if here and request.id in known.request_ids and is_trusted(ctx, known) else None
+        )
     for post in ctx.state.posts_of(request.id):
-        if post.where.chat_key == tap.place.chat_key and _trusted(ctx, post):
+        if post.where.chat_key == tap.place.chat_key and is_trusted(ctx, post):
             # A send that timed out may have arrived all the same. That copy counts as well.
             place = replace(post.where, account=tap.place.account)
             twin = Post(f"twin {key}", Kind.CARD, place, (request.id,), ctx.now)
             return replace(twin, message_id=tap.message_id)
     return None
-
-
-def _trusted(ctx: Context, post: Post) -> bool:
-    """A group may have been taken out of the settings since the post was sent."""
-    return post.place.is_person or post.private or is_configured(ctx, post.place)
 
 
 def _ask_always(ctx: Context, tap: Tap, action: Action) -> Steps[None]:

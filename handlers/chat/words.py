@@ -11,7 +11,14 @@ from handlers.model.post import Kind
 from handlers.model.request import Request
 from handlers.model.run import agent_tag
 from handlers.model.team import Approver
-from handlers.requests.deciding import approver_behind, decide, decision_by, hold, may_decide
+from handlers.requests.deciding import (
+    approver_behind,
+    decide,
+    decision_by,
+    hold,
+    may_decide,
+    why_refused,
+)
 from handlers.state import Context
 from handlers.steps import Steps
 
@@ -34,7 +41,7 @@ def on_verdict(ctx: Context, message: Message, verdict: Verdict) -> Steps[None]:
     elif message.reply_to is None or _only_in_its_thread(ctx, message):
         yield from _on_bare_word(ctx, message, verdict, addressed)
     elif addressed:
-        yield from say(ctx, message, "answer.not_a_card")
+        yield from refuse(ctx, message, "answer.not_a_card")
 
 
 def on_other_words(ctx: Context, message: Message) -> Steps[None]:
@@ -42,9 +49,9 @@ def on_other_words(ctx: Context, message: Message) -> Steps[None]:
     if approver is None:
         return
     replied, to_a_card = _replied_to(ctx, message)
-    if to_a_card and replied[0].is_open and may_decide(approver, replied[0]):
-        request = replied[0]
-        if request.rules.other_replies_skip:
+    request = _open_successor(ctx, replied[0]) if len(replied) == 1 else None
+    if request and may_decide(approver, request):
+        if request.rules.other_replies_skip and to_a_card and request == replied[0]:
             yield from _settle(ctx, message, request, Verdict(Ending.SKIPPED, comment=message.text))
         else:
             yield from hold(ctx, request)
@@ -83,7 +90,7 @@ def _settle(ctx: Context, message: Message, request: Request, verdict: Verdict) 
     if not request.is_open:
         yield from answer(ctx, message, note(already_settled(ctx.voice, request.outcome)))
     elif approver is None or not may_decide(approver, request):
-        yield from _refuse(ctx, message)
+        yield from _refuse(ctx, message, why_refused(approver, request))
     else:
         decision = decision_by(ctx, approver, message, verdict.ending, verdict.comment)
         request = yield from decide(ctx, request, decision)
@@ -106,9 +113,15 @@ def _ask_which(
         yield from say(ctx, message, "answer.nothing_open")
 
 
-def _refuse(ctx: Context, message: Message) -> Steps[None]:
+def _refuse(ctx: Context, message: Message, why: str = "answer.stranger") -> Steps[None]:
     anonymous = message.sender.kind == "anonymous"
-    yield from refuse(ctx, message, "answer.anonymous" if anonymous else "answer.stranger")
+    yield from refuse(ctx, message, "answer.anonymous" if anonymous else why)
+
+
+def _open_successor(ctx: Context, request: Request) -> Request | None:
+    """The request itself or, if it was withdrawn, the one that now stands for its phase."""
+    line = ctx.state.requests_of(request.run_id) if request.withdrawal else [request]
+    return next((r for r in line if r.is_open and r.phase_key == request.phase_key), None)
 
 
 def _open_for(ctx: Context, approver: Approver) -> list[Request]:

@@ -45,6 +45,11 @@ class Post:
         return self.landed or self.place
 
     @property
+    def dropped(self) -> bool:
+        """Refused before it was ever shown. One that was shown may still be seen and answered."""
+        return self.refused and self.message_id is None
+
+    @property
     def delivered(self) -> bool:
         return self.message_id is not None and not self.refused
 

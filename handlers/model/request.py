@@ -103,6 +103,10 @@ class Request:
         """The decision, unless it was voided."""
         return None if self.withdrawal else self.decision
 
+    @property
+    def turned_down(self) -> bool:
+        return bool(self.decision and self.decision.approver and not self.decision.approves)
+
     def waited(self, now: datetime) -> float:
         if self.counting_since is None:
             return self.banked
@@ -128,7 +132,8 @@ class Request:
 
     def question(self, now: datetime) -> Question:
         left = timedelta(seconds=max(0, self.rules.fall_back_after - self.waited(now)))
-        return Question(self.id, self.brief, self.rules.silence, now + left)
+        turns = self.rules.turns_unattended and self.reminded_at < self.rules.fall_back_after
+        return Question(self.id, self.brief, self.rules.silence, now + left, turns)
 
     @property
     def outcome(self) -> Outcome:

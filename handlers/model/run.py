@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from handlers.model.task import Status
+from handlers.model.status import Status
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Fallback:
     since: datetime
     earlier_mode: str | None
     written: bool = False
-    over: bool = False  # the file still has to get its earlier mode back
+    over: bool = False  # kept all the same: a stale copy may bring `unattended` back
 
 
 @dataclass(frozen=True)
@@ -48,14 +48,14 @@ class Run:
     agent: str | None = None
     tracks: dict[str, Track] = field(default_factory=dict)
     ending: str | None = None
-    ending_told: bool = False
-    reopened: bool = False  # phases were reset under a task status that still says it ended
+    ending_told: str | None = None
+    reopened: bool = False  # the file says completed, and has work to do again
     gone: bool = False
     stale: bool = False
+    wary_of: tuple[str, ...] = ()  # phases that silence may not approve
     unattended: bool = False
     ask_always: bool = False
     fallback: Fallback | None = None
-    last_fallback_at: datetime | None = None
     due_at: datetime | None = None  # when a running phase becomes overdue
     tags: tuple[str, ...] = ()  # what the run can be looked up by
 
@@ -70,3 +70,7 @@ def agent_tag(agent: str | None) -> str:
 
 def checkpoint_tag(path: str) -> str:
     return f"checkpoint {path}"
+
+
+def trouble_mark(kind: str, path: str) -> str:
+    return f"{kind} {path}"

@@ -1,45 +1,33 @@
 """A task file and its checkpoints, as the rules read them."""
 
 import json
-from enum import StrEnum
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from hashlib import sha256
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import AfterValidator, Field, model_validator
 
 from cards.text import one_line
-from handlers.model.values import Flag, Items, Prose, Time, Written, fold, word
+from handlers.model.status import FINISHED, WAITING, PhaseStatus, Status, ending_of
+from handlers.model.values import Duration, Flag, Items, Prose, Time, Written, fold, word
 
 MAX_PHASES = 5000
 _YEAR_MS = 366 * 86_400_000
 _LONGEST_NAME = 80
+_W = TypeVar("_W", bound=Written)
 
-
-class Status(StrEnum):
-    PENDING = "pending"
-    STARTING = "starting"
-    RUNNING = "running"
-    COMPLETED = "completed"
-    FAILED = "failed"
-    SKIPPED = "skipped"
-
-
-WAITING = frozenset({Status.PENDING, Status.STARTING})
-FINISHED = frozenset({Status.COMPLETED, Status.SKIPPED})
-
-_COMPLETED = dict.fromkeys(
-    ("complete", "done", "finished", "success", "已完成", "完成"), "completed"
-)
-_FAILED = dict.fromkeys(("failure", "error", "timeout", "失败"), "failed")
-_PENDING = dict.fromkeys(
-    ("waiting", "waitingconfirmation", "awaitingconfirmation", "blocked", "todo", "待执行"),
-    "pending",
-)
-_RUNNING = dict.fromkeys(("inprogress", "进行中", "执行中"), "running")
-_STOPPED = dict.fromkeys(("stopped", "cancelled", "canceled", "aborted"), "stopped")
-_ENDINGS = {"completed": "completed", "failed": "failed"} | _COMPLETED | _FAILED | _STOPPED
+# Missing one of these would let a phase through that its author meant to be asked.
+_OTHER_NAMES = {
+    "requireconfirmation": "requiresConfirmation",
+    "needsconfirmation": "requiresConfirmation",
+    "needconfirmation": "requiresConfirmation",
+    "requiresapproval": "requiresConfirmation",
+    "iscritical": "critical",
+    "risklevel": "risk",
+    "operationtype": "type",
+    "dependson": "dependencies",
+}
 
 
 def _patience(milliseconds: float) -> float:
@@ -48,8 +36,8 @@ def _patience(milliseconds: float) -> float:
     return milliseconds
 
 
-Patience = Annotated[float, AfterValidator(_patience)]
-Mode = Annotated[str, word("confirmation", "unattended", "parallel")]
+Patience = Annotated[Duration, AfterValidator(_patience)]
+Mode = Annotated[str, word("confirmation", "unattended", "parallel", sequential="confirmation")]
 Label = Annotated[str, AfterValidator(str.lower)]
 
 
@@ -69,14 +57,20 @@ class Preferences(Written):
     other_replies: Annotated[str, word("hold", "skip")] | None = None
 
     def over(self, defaults: "Preferences") -> "Preferences":
-        return defaults.model_copy(update={key: value for key, value in self if value is not None})
+        merged = _over(self, defaults)
+        if self.fallback_strategies and defaults.fallback_strategies:
+            strategies = _over(self.fallback_strategies, defaults.fallback_strategies)
+            return merged.model_copy(update={"fallback_strategies": strategies})
+        return merged
+
+
+def _over(chosen: _W, defaults: _W) -> _W:
+    return defaults.model_copy(update={key: value for key, value in chosen if value is not None})
 
 
 class Phase(Written):
     name: Prose = ""
-    status: Annotated[Status, word(*Status, **_COMPLETED, **_FAILED, **_PENDING, **_RUNNING)] = (
-        Status.PENDING
-    )
+    status: PhaseStatus = Status.PENDING
     task: Prose = ""
     type: Label | None = None
     risk: Label | None = None
@@ -89,12 +83,21 @@ class Phase(Written):
     requires_confirmation: Flag | None = None
     requires_gateway_restart: Flag = False
     confirmation_timeout: Patience | None = None
-    timeout: float = Field(1_800_000, ge=0, le=_YEAR_MS)
+    timeout: Duration = Field(1_800_000, ge=0, le=_YEAR_MS)
     retries: int = 0
     started_at: Time = None
     checkpoint: str | None = None
     cache_file: str | None = None
     confirmation: Any = None  # ours to write, and never to trust
+
+    @classmethod
+    def reshape(cls, written: dict[str, Any]) -> dict[str, Any]:
+        implied = {name: v for key, v in written.items() if (name := _OTHER_NAMES.get(fold(key)))}
+        entry = written.get("confirmation")
+        if (entry.get("required") if isinstance(entry, dict) else entry) in (True, "required"):
+            implied["requiresConfirmation"] = True
+        inline = isinstance(written.get("checkpoint"), dict)  # notes, and no file's name
+        return implied | written | ({"checkpoint": None} if inline else {})
 
     def content(self, agent: str | None) -> str:
         """A digest of all that a decision on this phase is a decision about."""
@@ -164,7 +167,7 @@ class Task(Written):
 
     @cached_property
     def stated_ending(self) -> str | None:
-        return _ENDINGS.get(fold(self.status or ""))
+        return ending_of(self.status)
 
     @cached_property
     def ending(self) -> str | None:
@@ -211,7 +214,7 @@ class Checkpoint(Written):
     @property
     def verdict(self) -> Status | None:
         """Completed or failed; None for a checkpoint written along the way."""
-        ending = _ENDINGS.get(fold(self.status))
+        ending = ending_of(self.status)
         if ending == "failed" or self.result.success is False:
             return Status.FAILED
         return Status.COMPLETED if ending == "completed" else None

@@ -21,7 +21,7 @@ from cards.text import one_line
 
 
 def fold(key: str) -> str:
-    return key.strip().lower().replace("_", "").replace("-", "")
+    return key.strip().lower().replace("_", "").replace("-", "").replace(" ", "")
 
 
 class Written(BaseModel):
@@ -100,11 +100,14 @@ def word(*choices: str, **synonyms: str) -> BeforeValidator:
     meanings = {fold(choice): choice for choice in choices} | synonyms
 
     def read(value: Any) -> str:
-        if meaning := meanings.get(fold(str(value)).replace(" ", "")):
+        if meaning := meanings.get(fold(str(value))):
             return meaning
         raise ValueError(f'"{one_line(str(value), 40)}" is not one of {", ".join(choices)}')
 
     return BeforeValidator(read)
+
+
+_MILLISECONDS = {"ms": 1, "s": 1e3, "m": 60e3, "min": 60e3, "h": 3600e3, "d": 86_400e3}
 
 
 def _flag(value: Any) -> Any:
@@ -126,6 +129,13 @@ def _prose(value: Any) -> str:
     return str(value).encode(errors="replace").decode()
 
 
+def _duration(value: Any) -> Any:
+    spelt = (
+        re.fullmatch(r"([\d.]+)(ms|s|m|min|h|d)", fold(value)) if isinstance(value, str) else None
+    )
+    return float(spelt[1]) * _MILLISECONDS[spelt[2]] if spelt and "-" not in value else value
+
+
 def _time(value: Any, parse: ValidatorFunctionWrapHandler) -> Any:
     try:
         return parse(value.strip().replace("/", "-") if isinstance(value, str) else value)
@@ -133,6 +143,7 @@ def _time(value: Any, parse: ValidatorFunctionWrapHandler) -> Any:
         return None  # these times only refine what the bot has seen for itself
 
 
+Duration = Annotated[float, BeforeValidator(_duration)]  # in milliseconds
 Flag = Annotated[bool, BeforeValidator(_flag)]
 Items = Annotated[tuple[str, ...], BeforeValidator(_items)]
 Prose = Annotated[str, BeforeValidator(_prose)]

@@ -1,13 +1,16 @@
 """A request's clock runs only while silence means something.
 
-That is: its card is delivered, the bot is listening there, and someone there may decide.
+That is: its card is delivered, the bot is listening there, someone there may decide, and the
+task file can be read.
 """
 
 from dataclasses import replace
 from datetime import datetime, timedelta
 
+from handlers.destinations import has_an_approver, is_trusted
 from handlers.model.post import Kind, Post
 from handlers.model.request import Request
+from handlers.model.run import trouble_mark
 from handlers.state import Context
 from handlers.steps import Alive, Steps
 
@@ -18,7 +21,6 @@ LONGEST_BLINK = timedelta(seconds=60)
 
 def answerable_cards(ctx: Context, request: Request) -> list[Post]:
     links = ctx.state.links()
-    approvers = [each for each in ctx.team.approvers if each.covers(request.brief.agent)]
     return [
         post
         for post in ctx.state.posts_of(request.id)
@@ -26,12 +28,14 @@ def answerable_cards(ctx: Context, request: Request) -> list[Post]:
         and post.delivered
         and (link := links.get(post.place.bot))
         and link.deaf_since is None
-        and any(approver.id_on(post.place.channel) for approver in approvers)
+        and is_trusted(ctx, post)
+        and has_an_approver(ctx, post.place, request.brief.agent)
     ]
 
 
 def start_or_stop(ctx: Context, request: Request, at: datetime) -> Steps[Request]:
-    should_count = bool(answerable_cards(ctx, request))
+    readable = ctx.state.recall(trouble_mark("unreadable", request.path)) is None
+    should_count = readable and bool(answerable_cards(ctx, request))
     if should_count != (request.counting_since is not None):
         since = at if should_count else None
         request = replace(request, banked=request.waited(at), counting_since=since)

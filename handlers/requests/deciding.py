@@ -24,6 +24,11 @@ def may_decide(approver: Approver, request: Request) -> bool:
     return approver.covers(request.brief.agent) and (not approver.backup or request.reminded_at > 0)
 
 
+def why_refused(approver: Approver | None, request: Request) -> str:
+    too_early = approver and approver.covers(request.brief.agent)
+    return "answer.backup" if too_early else "answer.stranger"
+
+
 def name_of(approver: Approver, event: Tap | Message) -> str:
     """People choose their own display names, and one could be "auto"."""
     shown = one_line(event.sender.name, 40)

@@ -26,9 +26,7 @@ class Drawing:
 
 def post_cards(ctx: Context, request: Request) -> Steps[Request]:
     """Send the cards that an open request lacks, and set its clock by those that it has."""
-    cards = [post for post in ctx.state.posts_of(request.id) if post.kind is Kind.CARD]
-    refused = {post.place for post in cards if post.refused}
-    served = {post.place.room for post in cards if not post.refused}
+    served, refused = _served_and_refused(ctx, request)
     places = places_for(ctx, request.brief.agent, request.task_agent, refused)
     for place in places:
         if place.room not in served:
@@ -42,12 +40,11 @@ def post_cards(ctx: Context, request: Request) -> Steps[Request]:
 
 def try_again(ctx: Context, request: Request, bot: str | None = None) -> Steps[None]:
     """Give the chats that refused this request's card another chance, through one bot or all."""
-    cards = [post for post in ctx.state.posts_of(request.id) if post.kind is Kind.CARD]
-    served = {post.place.room for post in cards if not post.refused}
-    for post in cards:
-        if post.refused and post.place.room not in served and bot in (None, post.place.bot):
-            served.add(post.place.room)
-            yield from _send_card(ctx, request, post.place)
+    served, refused = _served_and_refused(ctx, request)
+    for place in refused:
+        if place.room not in served and bot in (None, place.bot):
+            served.add(place.room)
+            yield from _send_card(ctx, request, place)
     if request.retry_at:
         request = replace(request, retry_at=None)
         yield request
@@ -56,7 +53,7 @@ def try_again(ctx: Context, request: Request, bot: str | None = None) -> Steps[N
 
 def redraw(ctx: Context, request: Request) -> Steps[None]:
     for post in ctx.state.posts_of(request.id):
-        if post.kind is not Kind.REMINDER and not post.refused:
+        if post.kind is not Kind.REMINDER and not post.dropped:
             yield Show(post.place, post.id, TIDY_UP)
 
 
@@ -66,7 +63,7 @@ def drawing(ctx: Context, post_id: str, hearing: Hearing) -> Drawing | None:
     Drawing late, and not when the effect is queued, merges edits and drops stale questions.
     """
     post = ctx.state.post(post_id)
-    if post is None or post.refused:
+    if post is None or post.dropped:
         return None
     requests = [request for each in post.request_ids if (request := ctx.state.request(each))]
     outcomes = [request.outcome for request in requests if not request.is_open]
@@ -101,6 +98,13 @@ def on_vanished(ctx: Context, event: Vanished) -> Steps[None]:
     if post and post.kind is Kind.CARD and (request := _open_request(ctx, post)):
         yield from _send_card(ctx, request, post.place)
         yield from start_or_stop(ctx, request, ctx.now)
+
+
+def _served_and_refused(ctx: Context, request: Request) -> tuple[set[str], list[Place]]:
+    """The rooms that have or will get a card, and the places that would not take one."""
+    cards = [post for post in ctx.state.posts_of(request.id) if post.kind is Kind.CARD]
+    served = {post.place.room for post in cards if not post.refused}
+    return served, [post.place for post in cards if post.refused]
 
 
 def _send_card(ctx: Context, request: Request, place: Place) -> Steps[None]:

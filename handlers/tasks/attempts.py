@@ -5,7 +5,8 @@ from datetime import datetime, timedelta
 
 from handlers.events import PhaseFiles, TaskSeen
 from handlers.model.run import Attempt, Track, checkpoint_tag
-from handlers.model.task import WAITING, Checkpoint, Phase, Status
+from handlers.model.status import WAITING, Status
+from handlers.model.task import Checkpoint, Phase
 from handlers.steps import Reclaim, Steps
 from handlers.tasks.sighting import Sighting
 
@@ -14,12 +15,10 @@ _STATED_TIME_SLACK = 2.0  # scripts write times in whole seconds
 _BEGUN = frozenset({Status.RUNNING, Status.COMPLETED, Status.FAILED})
 
 
-def follow(look: Sighting, key: str, first_sight: bool) -> Steps[bool]:
+def follow(look: Sighting, key: str, inherited: bool) -> Steps[bool]:
     """Bring a phase's track up to date. True if the phase has started since the last look."""
     phase, files, old = look.task.phases[key], look.seen.files[key], look.run.tracks.get(key)
-    track = old or Track(
-        "", Status.PENDING, 0, inherited=first_sight and phase.status not in WAITING
-    )
+    track = old or Track("", Status.PENDING, 0, inherited=inherited)
     started = phase.status in _BEGUN and _is_new_attempt(track, phase)
 
     if phase.status in WAITING and (old is None or old.status not in WAITING):
@@ -40,7 +39,7 @@ def follow(look: Sighting, key: str, first_sight: bool) -> Steps[bool]:
         ours_to_delete = files.cache_exists and track.absent_cache == files.cache_path
         if phase.status is Status.COMPLETED and ours_to_delete:
             yield Reclaim(look.seen.path, files.cache_path, look.ctx.now)
-    return started and not first_sight
+    return started and not inherited
 
 
 def check_running(look: Sighting, key: str) -> Steps[datetime | None]:
@@ -79,7 +78,7 @@ def _is_new_attempt(track: Track, phase: Phase) -> bool:
     if track.status is Status.FAILED or phase.retries > attempt.retries:
         return True
     if attempt.stated_start is None or phase.started_at is None:
-        return False
+        return track.status is Status.COMPLETED and phase.started_at is not None
     return phase.started_at.timestamp() > attempt.stated_start.timestamp() + _STATED_TIME_SLACK
 
 
@@ -93,7 +92,7 @@ def _begin(look: Sighting, track: Track, phase: Phase, witnessed: bool) -> Track
         fresh_after = max(fresh_after, start - _STATED_TIME_SLACK)
     if witnessed and track.status not in WAITING:  # a retry, with no wait in between
         fresh_after = max(fresh_after, modified - _FILE_CLOCK_LAG)
-    began = look.ctx.now - timedelta(seconds=look.seen.read_at - start)
+    began = look.ctx.now - timedelta(seconds=look.seen.read_at - (modified if witnessed else start))
     attempt = Attempt(phase.retries, phase.started_at, began, modified)
     inherited = track.inherited and not witnessed
     return replace(track, attempt=attempt, fresh_after=fresh_after, inherited=inherited, told=())

@@ -1,12 +1,14 @@
 """Gathering what an approver should know about a phase."""
 
+import json
+
 from cards.request import Brief, Caution, Ending
 from cards.text import one_line
 from handlers.model.request import Request
-from handlers.model.task import FINISHED, WAITING, Status
+from handlers.model.status import FINISHED, WAITING, Status
 from handlers.tasks.sighting import Sighting
 
-_LONGEST_WORK = 600
+_LONGEST_WORK = 500
 
 
 def upstream_cautions(look: Sighting, key: str) -> list[Caution]:
@@ -30,6 +32,9 @@ def brief_of(look: Sighting, key: str, earlier: Request | None) -> Brief:
         cautions.append(Caution("again"))
     elif earlier and earlier.content != look.content(key):
         cautions.append(Caution("changed"))
+    if earlier and earlier.decision and earlier.turned_down:
+        said = filter(None, (earlier.decision.by, earlier.decision.comment))
+        cautions.append(Caution("turned_down", one_line(" — ".join(said), 120)))
     if look.run.stale:
         cautions.append(Caution("stale"))
     followers = (
@@ -50,10 +55,18 @@ def brief_of(look: Sighting, key: str, earlier: Request | None) -> Brief:
         risk=phase.risk and one_line(phase.risk, 40),
         restarts_gateway=phase.requires_gateway_restart,
         critical=look.tracks[key].critical,
+        input=_listed(phase.input),
+        output=_listed(phase.output),
         previous=_previous(look, key),
         after_skip=next(map(task.title_of, followers), None),
         cautions=tuple(cautions),
     )
+
+
+def _listed(value: object) -> str | None:
+    if isinstance(value, dict | list):
+        value = json.dumps(value, ensure_ascii=False) if value else None
+    return None if value is None else one_line(str(value), 150)
 
 
 def _previous(look: Sighting, key: str) -> tuple[str, str] | None:
@@ -67,5 +80,5 @@ def _previous(look: Sighting, key: str) -> tuple[str, str] | None:
             look.seen.files[need].checkpoint_modified > look.tracks[need].fresh_after
         )
         if fresh and look.statuses[need] is Status.COMPLETED and checkpoint.result.message:
-            result = one_line(checkpoint.result.message, 300)
+            result = one_line(checkpoint.result.message, 200)
     return look.task.title_of(need), result

@@ -9,29 +9,32 @@ from handlers.steps import Edit
 
 
 def follow_fallback(run: Run, task: Task, requests: list[Request]) -> Run:
-    fallback = run.fallback
+    fallback, unattended = run.fallback, task.execution_mode == "unattended"
     began = max((r.fell_back_at for r in requests if r.fell_back_at), default=None)
-    if began and began != run.last_fallback_at:
-        earlier = fallback.earlier_mode if fallback else task.execution_mode
+    if began and (fallback is None or began != fallback.since):
+        earlier = fallback.earlier_mode if fallback and unattended else task.execution_mode
         fallback = Fallback(began, earlier)
 
     answers = [r.decision.at for r in requests if r.decision and r.decision.approver]
-    if fallback and any(at >= fallback.since for at in answers):
-        fallback = replace(fallback, over=True)
-
-    if fallback and task.execution_mode == "unattended":
-        chosen = fallback.earlier_mode == "unattended"
-        fallback = None if chosen else replace(fallback, written=True)
-    elif fallback and (fallback.over or fallback.written):
-        fallback = None  # the earlier mode is back, by our hand or another's
+    if fallback:
+        answered = any(at >= fallback.since for at in answers)
+        changed_back = fallback.written and not unattended
+        over = fallback.over or answered or changed_back
+        fallback = replace(fallback, written=fallback.written or unattended, over=over)
 
     # Whoever answers has not abandoned the task.
-    return replace(run, fallback=fallback, last_fallback_at=began, stale=run.stale and not answers)
+    return replace(run, fallback=fallback, stale=run.stale and not answers)
+
+
+def mode_of(run: Run, task: Task) -> str | None:
+    if run.fallback is None:
+        return task.execution_mode
+    if not run.fallback.over:
+        return "unattended"
+    return run.fallback.earlier_mode if task.execution_mode == "unattended" else task.execution_mode
 
 
 def mode_edits(run: Run, task: Task) -> list[Edit]:
     """`parallel` also gives the order of the phases, so that word stays."""
-    if run.fallback is None or task.execution_mode == "parallel":
-        return []
-    wanted = run.fallback.earlier_mode if run.fallback.over else "unattended"
-    return [] if wanted == task.execution_mode else [Edit(("executionMode",), wanted)]
+    mode = mode_of(run, task)
+    return [] if task.execution_mode in (mode, "parallel") else [Edit(("executionMode",), mode)]

@@ -6,7 +6,8 @@ from cards.request import Silence
 from handlers.destinations import places_for
 from handlers.model.place import Place
 from handlers.model.run import Run
-from handlers.model.task import WAITING, Task
+from handlers.model.status import WAITING
+from handlers.model.task import Task
 from handlers.state import Context
 from handlers.tasks.policy import Gate, Policy
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from cards.request import Ending
 from handlers.model.request import Decision, Request
-from handlers.model.task import WAITING
+from handlers.model.status import WAITING, Status
 from handlers.requests.codes import new_code
 from handlers.requests.deciding import log, tighten, withdraw
 from handlers.requests.posts import post_cards, redraw
@@ -57,19 +57,22 @@ def guard(look: Sighting, key: str, started: bool) -> Steps[None]:
 def _gate(look: Sighting, key: str) -> Gate:
     request = look.requests.get(key)
     # Once people have been asked, no edit of the file takes the question back.
-    if (
-        request
-        and request.asked
-        and not (request.used and request.standing and request.standing.approves)
-    ):
+    if (request and request.asked and not request.used) or key in look.run.wary_of:
         return Gate.ASK
     return look.policy.gate(look.task.phases[key], look.tracks[key].critical)
 
 
 def _covers(look: Sighting, key: str, request: Request) -> bool:
-    """Whether a decision is still about this phase as it now is."""
-    alone = request.decision is not None and request.decision.ending is Ending.AUTO_APPROVED
-    return request.content == look.content(key) and not (alone and look.tracks[key].critical)
+    """Whether a request is still about this phase as it now is."""
+    phase = look.task.phases[key]
+    if request.decision and request.decision.ending is Ending.AUTO_APPROVED:
+        asks_now = not request.asked and _gate(look, key) is Gate.ASK
+        if asks_now or look.tracks[key].critical:
+            return False
+    if phase.status is Status.COMPLETED:  # agents often fill in `output` along with that
+        unfilled = phase.model_copy(update={"output": None}).content(look.agent(key))
+        return request.content in (unfilled, look.content(key))
+    return request.content == look.content(key)
 
 
 def _on_start(look: Sighting, key: str) -> Steps[None]:
@@ -93,10 +96,10 @@ def _lapse(look: Sighting, key: str, request: Request) -> Ending | None:
     """Why a request, or its unused decision, no longer stands."""
     if request.withdrawal or request.used:
         return None
-    if request.is_open and look.ended:
-        return Ending.TASK_OVER
     if look.statuses[key] not in WAITING:
         return Ending.DROPPED if request.is_open else None
+    if look.ended:
+        return Ending.TASK_OVER
     if not _covers(look, key, request):
         return Ending.CHANGED
     if request.decision is None:
@@ -109,7 +112,7 @@ def _lapse(look: Sighting, key: str, request: Request) -> Ending | None:
 
 def _is_forged(look: Sighting, key: str) -> bool:
     phase = look.task.phases[key]
-    if look.tracks[key].inherited or phase.claim("status").lower() not in ("approved", "true"):
+    if look.tracks[key].inherited or phase.claim("status").lower() != "approved":
         return False
     named = look.ctx.state.request(phase.claim("id"))
     ours = named is not None and (named.path, named.phase_key) == (look.seen.path, key)
@@ -139,9 +142,11 @@ def _open(look: Sighting, key: str, earlier: Request | None, used: bool = False)
         yield look.requests[key]
         yield log(ctx, request, "approved by auto")
         return
+    # Editing a phase must not be a way to shed a hold or a no, or to shorten the wait.
     if earlier and earlier.asked and earlier.withdrawal:
-        # Editing a phase must not be a way to shed a hold, or to shorten the wait.
         request = replace(request, rules=earlier.rules.tightened(rules))
+    if (earlier and earlier.turned_down) or key in look.run.wary_of:
+        request = replace(request, rules=request.rules.held())
     yield request
     yield log(ctx, request, "asked")
     look.requests[key] = yield from post_cards(ctx, request)

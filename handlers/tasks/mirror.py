@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from handlers.model.request import Request
-from handlers.model.task import FINISHED, WAITING, Status
+from handlers.model.status import FINISHED, WAITING, Status
 from handlers.steps import Edit
 from handlers.tasks.fallback import mode_edits
 from handlers.tasks.sighting import Sighting
@@ -48,7 +48,8 @@ def _phase_edits(look: Sighting, key: str) -> list[Edit]:
         return edits  # whatever it says is history from before our time
     void = request is None or request.withdrawal or (request.used and status in WAITING)
     wanted = confirmation(request) if request and not void else None
-    if wanted != phase.confirmation:
+    in_our_form = phase.claim("status").lower() in ("pending", "approved", "skipped")
+    if wanted != phase.confirmation and (wanted or in_our_form):
         edits.append(Edit(("phases", key, "confirmation"), wanted))
     return edits
 
@@ -82,10 +83,15 @@ def _counter_edits(look: Sighting, add_missing: bool) -> list[Edit]:
     edits = [
         Edit((key,), true)
         for key, (written, true) in counters.items()
-        if (add_missing if written is None else str(written) != str(true))
+        if (add_missing if written is None else _is_another_number(written, true))
     ]
     if statuses and not unfinished and not task.stated_ending:
         edits.append(Edit(("status",), "completed"))
     elif look.run.reopened or (add_missing and task.status is None):
         edits.append(Edit(("status",), "in_progress"))
     return edits
+
+
+def _is_another_number(written: object, true: int) -> bool:
+    """An author who keeps keys here, and not a count, is left to it."""
+    return str(written).isdigit() and str(written) != str(true)

@@ -9,6 +9,7 @@ from handlers.model.request import Rules
 from handlers.model.run import Run
 from handlers.model.task import Phase, Preferences, Strategies, Task
 from handlers.model.team import Team
+from handlers.tasks.fallback import mode_of
 
 _HOUR_MS = 3_600_000
 _HIGH_RISK = ("high", "critical", "severe", "高", "严重")
@@ -39,10 +40,7 @@ class Policy:
     @classmethod
     def of(cls, team: Team, task: Task, run: Run) -> Self:
         """The file's own settings, over its agent's, over the config's."""
-        mode = task.execution_mode
-        if run.fallback:
-            mode = run.fallback.earlier_mode if run.fallback.over else "unattended"
-        preferences = task.user_preferences
+        mode, preferences = mode_of(run, task), task.user_preferences
         agent = team.roster.by_id.get(team.task_agent(task) or "")
         for layer in (agent.skills, team.defaults) if agent else (team.defaults,):
             mode = mode or layer.execution_mode

@@ -5,7 +5,8 @@ from datetime import datetime
 from cards.lists import TaskReport
 from handlers.model.request import Request
 from handlers.model.run import Run
-from handlers.model.task import WAITING, Status, Task
+from handlers.model.status import WAITING, Status
+from handlers.model.task import Task
 
 
 def report(run: Run, requests: list[Request], now: datetime) -> TaskReport:

@@ -6,8 +6,8 @@ from cards.notices import task_ended, task_found
 from cards.request import Ending
 from handlers.destinations import places_for, tell
 from handlers.events import TaskSeen
-from handlers.model.run import agent_tag, checkpoint_tag, room_tag
-from handlers.model.task import WAITING, Status
+from handlers.model.run import Run, agent_tag, checkpoint_tag, room_tag
+from handlers.model.status import WAITING, Status
 from handlers.requests.deciding import withdraw
 from handlers.state import Context
 from handlers.steps import Steps
@@ -15,20 +15,17 @@ from handlers.tasks import attempts, gates
 from handlers.tasks.fallback import follow_fallback
 from handlers.tasks.mirror import edits_for
 from handlers.tasks.policy import Gate, Policy
-from handlers.tasks.runs import current_run, forget_trouble
+from handlers.tasks.runs import current_run
 from handlers.tasks.sighting import Sighting
+from handlers.tasks.trouble import forget_trouble
 
 
 def on_task_seen(ctx: Context, seen: TaskSeen) -> Steps[None]:
     task = seen.task
-    stored, known = yield from current_run(ctx, seen)
-    first_sight, requests = known is None, known or []
-    run = replace(
-        follow_fallback(stored, task, requests),
-        name=task.title,
-        agent=ctx.team.task_agent(task),
-        reopened=stored.reopened and task.stated_ending == "completed",
-    )
+    found = yield from current_run(ctx, seen)
+    requests, first_sight = found.requests, found.first_sight
+    run = follow_fallback(found.run, task, requests)
+    run = replace(run, name=task.title, agent=ctx.team.task_agent(task))
     ending = None if run.reopened else task.ending
     look = Sighting(
         ctx,
@@ -44,7 +41,7 @@ def on_task_seen(ctx: Context, seen: TaskSeen) -> Steps[None]:
     # First what has happened, for all phases, since each gate depends on the phases before it.
     started, deadlines = set(), []
     for key, phase in task.phases.items():
-        if (yield from attempts.follow(look, key, first_sight)):
+        if (yield from attempts.follow(look, key, key in found.inherited)):
             started.add(key)
         if gates.stays_skipped(look, key):
             look.statuses[key] = Status.SKIPPED
@@ -61,7 +58,7 @@ def on_task_seen(ctx: Context, seen: TaskSeen) -> Steps[None]:
         run,
         tracks=look.tracks,
         ending=ending,
-        ending_told=run.ending_told or look.ended,
+        ending_told=ending or (None if _resumes(run) else run.ending_told),
         unattended=look.policy.unattended,
         due_at=min(filter(None, deadlines), default=None),
         tags=_tags(look),
@@ -70,6 +67,11 @@ def on_task_seen(ctx: Context, seen: TaskSeen) -> Steps[None]:
     yield from forget_trouble(ctx, seen.path, "unreadable")
     edits = [] if _is_history(look) else edits_for(look, requests)
     yield from edits or forget_trouble(ctx, seen.path, "unwritable")
+
+
+def _resumes(run: Run) -> bool:
+    """Otherwise a completed task that goes on is a stale copy, and its end is no news."""
+    return run.reopened or run.ending_told != "completed"
 
 
 def _is_history(look: Sighting) -> bool:
@@ -82,10 +84,10 @@ def _news(look: Sighting, ending: str | None, first_sight: bool) -> Steps[None]:
     ctx, task, run = look.ctx, look.task, look.run
     if first_sight and not ending and task.phases:
         yield look.log(f"watching {run.name}")
-        if not _will_ask(look):
+        if not _will_ask(look) and not any("bypassed" in t.told for t in look.tracks.values()):
             card = task_found(ctx.voice, run.name, len(task.phases), run.id)
             yield from tell(ctx, run.agent, run.agent, card)
-    elif not first_sight and ending and not run.ending_told:
+    elif not first_sight and ending and ending != run.ending_told:
         statuses = list(look.statuses.values())
         completed, skipped = statuses.count(Status.COMPLETED), statuses.count(Status.SKIPPED)
         yield look.log(f"task {ending}")

@@ -1,33 +1,56 @@
 """Whether a task file continues the run that the ledger knows, or begins a new one."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from datetime import timedelta
 from hashlib import sha256
 
-from cards.notices import file_trouble
 from cards.request import Ending
-from handlers.destinations import tell
-from handlers.events import FileTrouble, TaskGone, TaskSeen
+from handlers.events import TaskGone, TaskSeen
 from handlers.model.request import DAY, Request
 from handlers.model.run import Run, checkpoint_tag
-from handlers.model.task import FINISHED, WAITING, Status, Task
+from handlers.model.status import FINISHED, WAITING, Status
+from handlers.model.task import Task
 from handlers.requests.deciding import withdraw
 from handlers.state import Context
-from handlers.steps import Remember, Steps
+from handlers.steps import Steps
+from handlers.tasks.trouble import forget_trouble
+
+# A reset this soon after a skip may be no reset, but a rival writing back an older copy.
+_JUST_SKIPPED = timedelta(minutes=10)
 
 
-def current_run(ctx: Context, seen: TaskSeen) -> Steps[tuple[Run, list[Request] | None]]:
-    """The run and its requests so far; None in their place if this is its first sight."""
+@dataclass(frozen=True)
+class Found:
+    run: Run
+    requests: list[Request]
+    first_sight: bool = False
+    inherited: frozenset[str] = frozenset()  # the phases that began before our watch
+
+
+def current_run(ctx: Context, seen: TaskSeen) -> Steps[Found]:
     old, task = ctx.state.run_at(seen.path), seen.task
     requests = ctx.state.requests_of(old.id) if old else []
-    if old and _continues(old, task, requests):
-        return replace(old, gone=False), requests
+    same = old if old and old.task_id == task.task_id else None
+    reopened = bool(same and _reopens(same, task))
+    if same and not _starts_afresh(same, task, requests):
+        return Found(replace(same, gone=False, reopened=reopened), requests)
 
     yield from close_requests(ctx, requests)
-    run_id = sha256(f"{seen.path} {ctx.now} {old and old.id}".encode()).hexdigest()[:20]
-    run = Run(run_id, seen.path, task.task_id, stale=seen.read_at - seen.modified > DAY)
-    if old and old.fallback:
+    run = Run(
+        sha256(f"{seen.path} {ctx.now} {old and old.id}".encode()).hexdigest()[:20],
+        seen.path,
+        task.task_id,
+        reopened=reopened,
+        stale=seen.read_at - seen.modified > DAY,
+        wary_of=tuple(r.phase_key for r in requests if same and _just_skipped(ctx, r)),
+    )
+    if old and old.fallback and not old.fallback.over:
         run = replace(run, fallback=replace(old.fallback, over=True))
-    return replace(run, reopened=bool(old and _reset_under_its_ending(old, task))), None
+    begun = (key for key, phase in task.phases.items() if phase.status not in WAITING)
+    # In a reset that we watched, only what is still finished was done before this run.
+    watched = same is not None and not same.gone
+    inherited = (key for key in begun if not watched or task.phases[key].status in FINISHED)
+    return Found(run, [], first_sight=True, inherited=frozenset(inherited))
 
 
 def close_requests(ctx: Context, requests: list[Request]) -> Steps[None]:
@@ -44,43 +67,30 @@ def on_task_gone(ctx: Context, event: TaskGone) -> Steps[None]:
         yield replace(run, gone=True, due_at=None, tags=tags)
 
 
-def on_file_trouble(ctx: Context, event: FileTrouble) -> Steps[None]:
-    mark = f"{event.kind} {event.path}"
-    if ctx.state.recall(mark) is None:
-        run = ctx.state.run_at(event.path)
-        card = file_trouble(ctx.voice, event.kind, event.path, event.cause)
-        yield from tell(ctx, run.agent if run else ctx.team.roster.default, None, card)
-    yield Remember(mark)
-
-
-def forget_trouble(ctx: Context, path: str, kind: str) -> Steps[None]:
-    if ctx.state.recall(f"{kind} {path}") is not None:
-        yield Remember(f"{kind} {path}", None)
-
-
-def _continues(run: Run, task: Task, requests: list[Request]) -> bool:
-    if run.task_id != task.task_id:
-        return False
+def _starts_afresh(run: Run, task: Task, requests: list[Request]) -> bool:
+    """Resuming a failed task is no reset, and neither is adding a phase to a completed one."""
     if run.gone:  # the same file come back, or a fresh one under the same name?
         ours = {request.id for request in requests}
-        return any(phase.claim("id") in ours for phase in task.phases.values())
-    if run.ending is None:
-        return True
-    if task.ending:
-        return not _reset_under_its_ending(run, task)
-    return run.ending == "completed" and _is_stale_copy(run, task, requests)
-
-
-def _reset_under_its_ending(run: Run, task: Task) -> bool:
-    """Phases were set back, but the `status: completed` that we wrote was left."""
-    return (
-        run.task_id == task.task_id
-        and run.ending == task.stated_ending == "completed"
-        and any(
-            phase.status in WAITING and key in run.tracks and run.tracks[key].status in FINISHED
-            for key, phase in task.phases.items()
-        )
+        return not any(phase.claim("id") in ours for phase in task.phases.values())
+    set_back = any(
+        phase.status in WAITING and key in run.tracks and run.tracks[key].status in FINISHED
+        for key, phase in task.phases.items()
     )
+    return run.ending is not None and set_back and not _is_stale_copy(run, task, requests)
+
+
+def _reopens(run: Run, task: Task) -> bool:
+    """There is work again, under the `status: completed` that we wrote when there was none."""
+    if task.stated_ending != "completed" or run.reopened:
+        return task.stated_ending == "completed"
+    return run.ending == "completed" and any(
+        phase.status in WAITING and (key not in run.tracks or run.tracks[key].status in FINISHED)
+        for key, phase in task.phases.items()
+    )
+
+
+def _just_skipped(ctx: Context, request: Request) -> bool:
+    return request.turned_down and ctx.now - request.outcome.at < _JUST_SKIPPED
 
 
 def _is_stale_copy(run: Run, task: Task, requests: list[Request]) -> bool:

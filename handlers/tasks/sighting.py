@@ -7,7 +7,8 @@ from handlers.destinations import tell
 from handlers.events import TaskSeen
 from handlers.model.request import Request
 from handlers.model.run import Run, Track
-from handlers.model.task import FINISHED, WAITING, Status, Task
+from handlers.model.status import FINISHED, WAITING, Status
+from handlers.model.task import Task
 from handlers.state import Context
 from handlers.steps import Log, Steps
 from handlers.tasks.policy import Policy

@@ -180,3 +180,70 @@ def test_a_task_that_ended_before_the_bot_met_it_is_left_alone():
     original = task(CRITICAL | done, status="completed", completedPhases=0)
     desk = Desk(original)
     assert (desk.file, desk.chat) == (original, [])
+
+
+def rejected_last_phase():
+    desk = Desk(task({"status": "completed"}, ASKS))
+    desk.say("reject: never send this")
+    assert desk.file["status"] == "completed"
+    return desk
+
+
+def test_starting_the_rejected_last_phase_alerts():
+    desk = rejected_last_phase()
+    desk.write(task({"status": "completed"}, ASKS | {"status": "running"}))
+    assert desk.said("has no valid one")
+    assert not desk.said("New task")
+
+
+def test_an_older_copy_cannot_hand_a_rejected_phase_to_silence():
+    desk = rejected_last_phase()
+    desk.write(task({"status": "completed"}, ASKS, executionMode="unattended"))
+    desk.wait(3 * HOUR)
+    assert desk.status("p2") == "pending"
+
+
+def test_an_edit_cannot_hand_a_rejected_phase_to_silence():
+    desk = Desk(task(ASKS, FREE))
+    desk.say("reject: never send this")
+    desk.set("p1", status="pending", task="Send this.")
+    desk.wait(3 * HOUR)
+    assert desk.status() == "pending"
+    assert "amy — never send this" in desk.cards[0].text
+
+
+def test_a_failed_task_that_is_resumed_keeps_its_run():
+    desk = Desk(task(CRITICAL))
+    desk.say("approve")
+    desk.set("p1", status="running")
+    desk.set("p1", status="failed")
+    desk.write(desk.file | {"status": "failed"})
+    desk.file["status"] = "in_progress"
+    desk.set("p1", status="running", retries=1)
+    assert desk.said("has no valid one")
+    desk.set("p1", status="completed")
+    assert desk.said("Task complete")
+
+
+def test_a_phase_added_to_a_completed_task_is_asked():
+    desk = Desk(task(FREE))
+    desk.set("p1", status="completed")
+    desk.file["phases"]["p2"] = CRITICAL
+    desk.write(desk.file)
+    assert (desk.status("p2"), desk.file["status"]) == ("pending", "in_progress")
+
+
+def test_running_a_completed_phase_again_alerts():
+    desk = Desk(task(CRITICAL, FREE))
+    desk.say("approve")
+    desk.set("p1", status="completed", output="filled-in-at-the-end.md")
+    assert not desk.said("without approval")
+    desk.set("p1", status="running", startedAt="2027-01-04T12:30:00Z")
+    assert desk.said("has no valid one")
+
+
+def test_asking_at_every_phase_takes_back_an_unused_automatic_approval():
+    desk = Desk(task(ASKS, executionMode="unattended"))
+    assert desk.status() == "approved"
+    desk.tap(desk.chat[0], "Ask at every phase")
+    assert desk.status() == "pending"

@@ -27,6 +27,10 @@ def prefers(action):
         (ASKS | {"status": "starting"}, {}, "pending"),
         (CRITICAL | {"status": "running"}, {}, None),
         (CRITICAL, {"status": "failed"}, None),
+        (ASKS | {"status": "Awaiting approval", "timeout": "30m"}, {}, "pending"),
+        (ASKS | {"status": "approved"}, {"executionMode": "sequential"}, "pending"),
+        ({"needsConfirmation": True, "status": "待确认"}, {}, "pending"),
+        ({"confirmation": {"required": True}}, {}, "pending"),
     ],
 )
 def test_when_the_bot_asks(phase, fields, expected):
@@ -41,7 +45,7 @@ def test_when_the_bot_asks(phase, fields, expected):
     "phase",
     [
         *({"critical": "TRUE"}, {"Critical": 1}, {"critical": "是"}, {"type": " Publish "}),
-        *({"requires_gateway_restart": "yes"}, {"risk": "HIGH"}, {"risk": "高风险"}),
+        *({"requires_gateway_restart": "yes"}, {"riskLevel": "HIGH"}, {"risk": "高风险"}),
     ],
 )
 def test_what_makes_a_phase_critical_however_it_is_spelt(phase):

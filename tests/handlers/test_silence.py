@@ -1,9 +1,10 @@
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 
 from handlers import events
-from tests.desk import ASKS, CRITICAL, GROUP, HOUR, Desk, task
+from tests.desk import ASKS, CRITICAL, GROUP, HOUR, PATH, Desk, approver, task
 
 
 def reminders(desk):
@@ -112,7 +113,7 @@ def deaf(desk):
 
 
 def thrown_out(desk):
-    desk.unreachable = {GROUP, *(type(GROUP)("telegram", "default", user) for user in "12")}
+    desk.unreachable = {GROUP, *(replace(GROUP, chat=user) for user in "12")}
     desk.handle(events.Unreached(GROUP))
     desk.wait(9 * HOUR)
     desk.unreachable = set()
@@ -152,3 +153,52 @@ def test_a_card_that_no_chat_took_is_tried_again():
     desk.unreachable.clear()
     desk.wait(HOUR)
     assert len(desk.cards) == 1
+
+
+def test_a_stale_copy_does_not_bring_an_ended_fallback_back():
+    desk = Desk(task(CRITICAL, ASKS))
+    desk.wait(2 * HOUR)
+    desk.say("approve")
+    desk.file["executionMode"] = "unattended"
+    desk.set("p1", status="completed")
+    assert (desk.status("p2"), desk.file.get("executionMode")) == ("pending", None)
+
+
+def test_the_files_strategies_add_to_the_configs():
+    def choose(**strategies):
+        return {"userPreferences": {"fallbackStrategies": strategies}}
+
+    desk = Desk(task(ASKS, **choose(critical="ask_user")), defaults=choose(nonCritical="ask_user"))
+    desk.wait(3 * HOUR)
+    assert desk.status() == "pending"
+
+
+def test_a_card_that_only_a_bystander_sees_also_goes_to_an_approver():
+    desk = Desk(accounts={("telegram", "default"): ("9",)}, approvers=(approver("amy", "1"),))
+    desk.unreachable.add(replace(GROUP, chat="1"))
+    desk.write(task(ASKS))
+    desk.wait(3 * HOUR)
+    assert desk.status() == "pending"
+    desk.unreachable.clear()
+    desk.handle(events.Joined(replace(GROUP, chat="1")))
+    assert [card.place.chat for card in desk.cards] == ["9", "1"]
+
+
+def test_a_group_taken_out_of_the_settings_runs_no_clock():
+    desk = Desk(task(ASKS))
+    desk.team = replace(desk.team, accounts={("telegram", "default"): ()})
+    desk.unreachable = {replace(GROUP, chat=user) for user in "12"}
+    desk.restart()
+    desk.wait(3 * HOUR)
+    assert (desk.status(), reminders(desk)) == ("pending", [])
+
+
+def test_an_unreadable_file_stops_the_clock_and_each_cause_is_told_once():
+    desk = Desk(task(ASKS))
+    for cause in ("line 3", "line 3", "line 9"):
+        desk.handle(events.FileTrouble(PATH, "unreadable", cause))
+    desk.wait(3 * HOUR)
+    assert (len(desk.said("Cannot read")), reminders(desk)) == (2, [])
+    desk.write(desk.file)
+    desk.wait(HOUR)
+    assert len(reminders(desk)) == 1

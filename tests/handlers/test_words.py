@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from handlers.events import Sender
+from handlers.events import Sender, Unreached
 from handlers.model.place import Place
 from tests.desk import ASKS, BO, CRITICAL, EVE, FREE, GROUP, HOUR, Desk, Shown, task
 
@@ -168,3 +168,43 @@ def test_status_and_history_show_only_that_chats_tasks():
         assert "Theirs" not in desk.say(command, who=EVE)
         assert "Theirs" in desk.say(command, place=PRIVATE)
     assert "Ours" not in desk.say("/status their", place=PRIVATE)
+
+
+@pytest.mark.parametrize(
+    "form", ["/approve 编号{}", "/approve ({})", "跳过，{} 先不做", "跳过 K702", "/approve 2"]
+)
+def test_a_word_that_names_one_request_never_decides_another(form):
+    desk = two_open()
+    desk.tap(desk.cards[0], who=BO)
+    desk.wait(60)
+    assert desk.say(form.format(desk.code("p1")))
+    assert desk.status("p2") == "pending"
+
+
+@pytest.mark.parametrize("target", ["a list", "a withdrawn card"])
+def test_an_objection_holds_wherever_the_request_was_shown(target):
+    desk = Desk(task(ASKS))
+    if target == "a list":
+        desk.say("/status")
+    shown = desk.chat[-1]
+    if target == "a withdrawn card":
+        desk.set("p1", task="reworded")
+    desk.say("先别执行", reply_to=shown)
+    desk.wait(3 * HOUR)
+    assert desk.status() == "pending"
+
+
+def test_an_old_list_does_not_make_a_bare_word_count():
+    desk = Desk(task(ASKS))
+    desk.say("/status", place=PRIVATE)
+    desk.wait(1800)
+    assert "Do you mean" in desk.say("同意", place=PRIVATE)
+    assert desk.status() == "pending"
+
+
+def test_a_card_in_a_chat_that_refused_a_later_message_is_still_answered_and_redrawn():
+    desk = Desk(task(ASKS))
+    [card] = desk.cards
+    desk.handle(Unreached(GROUP))
+    desk.say("确认")
+    assert (desk.status(), card.card.buttons) == ("approved", ())
