@@ -11,7 +11,7 @@ from bot.channels.listener import Listener
 from bot.clock import Clock
 from bot.courier import Courier
 from bot.engine import Engine
-from bot.home import Home
+from bot.home import Home, claimed
 from bot.ledger.ledger import Job, Ledger, Outcome
 from bot.logs import keep_secret
 from bot.outbox import Outbox
@@ -24,7 +24,7 @@ from bot.taskfiles.reviewer import Reviewer
 from bot.taskfiles.watcher import Watcher
 from bot.timers import Timers
 from cards.wording import Voice
-from handlers.events import Deaf, Event, Started, Tick
+from handlers.events import Deaf, Event, Started
 from handlers.steps import Say, Show
 
 log = logging.getLogger(__name__)
@@ -44,8 +44,8 @@ class App:
 
         self.engine = engine = Engine(ledger, settings.team, clock, self._release)
         self._channels = {
-            f"{account.channel}:{name}": _channel(name, account, voice, clock)
-            for name, account in settings.accounts
+            account.bot: _channel(account, voice, clock)
+            for account in settings.accounts
             if account.problem is None
         }
         self.listeners = {bot: Listener(bot, c, engine, clock) for bot, c in self._channels.items()}
@@ -53,17 +53,16 @@ class App:
         self.watcher = Watcher(self._folders, self.reviewer)
         self._courier = Courier(self._channels, engine, Pacer(clock), voice)
         self._outbox = Outbox(engine, self._perform)
-        self._timers = Timers(clock, lambda: engine.handle(Tick()))
+        self._timers = Timers(engine, clock)
 
     async def start(self) -> None:
-        self._timers.start()
         await self.engine.handle(Started())
-        for name, account in self._settings.accounts:
+        for account in self._settings.accounts:
             if account.problem:
-                bot = f"{account.channel}:{name}"
-                log.error("%s is not started: %s", bot, account.problem)
-                await self.engine.handle(Deaf(bot, self._clock.now(), account.problem))
-        loops = (*(listener.run() for listener in self.listeners.values()), self.watcher.run())
+                log.error("%s is not started: %s", account.bot, account.problem)
+                await self.engine.handle(Deaf(account.bot, self._clock.now(), account.problem))
+        listeners = (listener.run() for listener in self.listeners.values())
+        loops = (*listeners, self.watcher.run(), self._timers.run())
         self._loops = [asyncio.create_task(loop) for loop in loops]
         jobs, paths = self._left_to_do
         self._release([Outcome(jobs=jobs, reviews=paths)], None)
@@ -76,7 +75,6 @@ class App:
         return was_quiet
 
     async def stop(self) -> None:
-        self._timers.stop()
         await _cancel(self._loops)
         if self._workers:
             await asyncio.wait([asyncio.create_task(self.quiet())], timeout=_GOODBYE_SECONDS)
@@ -110,9 +108,9 @@ class App:
 
 @asynccontextmanager
 async def running(settings: Settings, clock: Clock) -> AsyncIterator[App]:
-    keep_secret(secret for _, a in settings.accounts if a.problem is None for secret in a.secrets)
+    keep_secret(secret for account in settings.accounts for secret in account.secrets)
     home = Home(settings.home)
-    with home.occupied():
+    with home.occupied(), claimed(Folders(settings.tasks).trees):
         app = App(settings, Ledger(home.ledger), clock)
         try:
             await app.start()
@@ -121,15 +119,15 @@ async def running(settings: Settings, clock: Clock) -> AsyncIterator[App]:
             await app.stop()
 
 
-def _channel(name: str, account: Account, voice: Voice, clock: Clock) -> Channel:
+def _channel(account: Account, voice: Voice, clock: Clock) -> Channel:
     """A platform's SDK is imported only when an account needs it."""
     if isinstance(account, TelegramAccount):
         from bot.channels.telegram.channel import TelegramChannel
 
-        return TelegramChannel(name, account, voice)
+        return TelegramChannel(account, voice)
     from bot.channels.feishu.channel import FeishuChannel
 
-    return FeishuChannel(name, account, voice, clock)
+    return FeishuChannel(account, voice, clock)
 
 
 async def _cancel(tasks: list[asyncio.Task[None]]) -> None:

@@ -13,7 +13,7 @@ from bot.channels.channel import (
     TryAgain,
     Unreachable,
 )
-from bot.engine import Engine
+from bot.engine import Engine, NotStored
 from bot.pacing import Pacer
 from cards.card import Card
 from cards.request import withheld
@@ -57,6 +57,12 @@ class Courier:
             return Unreached(place, notice)
         except (Unreachable, ContentRefused) as error:
             log.error("%s: %s", place, error)
+            return Unreached(place, notice)
+        except (TryAgain, NotStored):
+            raise
+        except Exception:
+            # Retried for ever, it would hold up every later message to this chat.
+            log.exception("%s: a message could not be sent", place)
             return Unreached(place, notice)
         return None
 

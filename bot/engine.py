@@ -69,7 +69,7 @@ class Engine:
         try:
             return await asyncio.get_running_loop().run_in_executor(self._thread, work)
         except sqlite3.Error as error:
-            problem = f"the ledger failed ({error}). Check the free space in PHASEGATE_HOME."
+            problem = f"the ledger failed ({error}). Is its disk full, or another program using it?"
             log.error("Nothing can be decided: %s", problem)
             raise NotStored(problem) from error
 

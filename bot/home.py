@@ -1,7 +1,9 @@
-"""PHASEGATE_HOME: the ledger, and the lock that keeps it to one bot."""
+"""PHASEGATE_HOME: the ledger, and the locks that keep it and the tasks to one bot."""
 
+import fcntl
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -25,7 +27,7 @@ class Home:
         except Timeout:
             raise UserError(
                 f"phasegate is already running on {self.folder}. "
-                "Stop it, or set PHASEGATE_HOME to another folder."
+                "One process serves all your bots and tasks."
             ) from None
         except OSError as error:
             raise UserError(
@@ -48,3 +50,18 @@ class Home:
     def read_ledger(self) -> Ledger:
         """Safe beside a running bot. Before the first run, it is an empty one."""
         return Ledger(self.ledger, read_only=True) if self.ledger.exists() else Ledger()
+
+
+@contextmanager
+def claimed(folders: list[str]) -> Iterator[None]:
+    """Two bots with two ledgers would undo each other's decisions without end."""
+    with ExitStack() as claims:
+        for folder in dict.fromkeys(folders):
+            with suppress(OSError):  # not there yet, or on a file system without locks
+                handle = os.open(folder, os.O_RDONLY)
+                claims.callback(os.close, handle)
+                try:
+                    fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                except BlockingIOError:
+                    raise UserError(f"Another phasegate watches {folder}. Stop it first.") from None
+        yield

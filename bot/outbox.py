@@ -51,6 +51,7 @@ class Outbox:
             except NotStored:
                 pass
             except Exception:
-                log.exception("%s: unexpected failure; trying again", lane)
+                log.exception("%s: an effect was dropped", lane)
+                break
             await asyncio.sleep(wait)
         return None

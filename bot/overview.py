@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from bot.home import Home
+from bot.ledger.ledger import Ledger
 from bot.settings.load import Settings
 from bot.taskfiles.folders import Folders
 from bot.taskfiles.reader import NotATask, Unreadable, read_task
@@ -14,6 +15,8 @@ from cards.render.terminal import render
 from cards.text import one_line
 from cards.wording import Voice
 from handlers.model.post import Link
+from handlers.model.request import Request
+from handlers.model.run import trouble_mark
 from handlers.model.task import Task
 from handlers.tasks.mirror import timestamp
 from handlers.tasks.reports import report_of_file
@@ -71,9 +74,22 @@ def overview(settings: Settings) -> Overview:
             same = run is not None and run.task_id == task.task_id
             requests = ledger.requests_of(run.id) if run and same else []
             tasks.append((path, task, report_of_file(task, requests, now)))
-    bots = {f"{account.channel}:{name}" for name, account in settings.accounts}
+            if stuck := _why_stuck(ledger, path, requests):
+                problems[path] = stuck
+    bots = {account.bot for account in settings.accounts}
     links = [link for link in ledger.links().values() if link.bot in bots or not bots]
     return Overview(settings.team.voice, home.is_occupied(), links, tasks, problems)
+
+
+def _why_stuck(ledger: Ledger, path: str, requests: list[Request]) -> str | None:
+    if cause := ledger.recall(trouble_mark("unwritable", path)):
+        return f"the file cannot be written ({cause}); its decisions wait in the ledger"
+    if stopped := [r.id for r in requests if r.is_open and r.counting_since is None]:
+        return (
+            f"no approver has a working card for {', '.join(stopped)}, so no reminder or "
+            "fallback is coming; the bot's log says why"
+        )
+    return None
 
 
 def _task_json(path: str, task: Task, report: TaskReport) -> dict[str, Any]:

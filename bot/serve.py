@@ -2,8 +2,10 @@
 
 import asyncio
 import logging
+import os
 import signal
 from collections.abc import Iterator
+from contextlib import suppress
 
 from bot.app import running
 from bot.clock import Clock
@@ -17,14 +19,19 @@ log = logging.getLogger(__name__)
 async def serve(settings: Settings) -> None:
     _check_accounts(settings)
     start_logging()
-    stop = asyncio.Event()
+    work = asyncio.create_task(_run(settings))
     for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    async with running(settings, Clock()):
-        for warning in (*settings.warnings, *_gaps(settings)):
-            log.warning("%s", warning)
-        await stop.wait()
+        asyncio.get_running_loop().add_signal_handler(number, work.cancel)
+    with suppress(asyncio.CancelledError):
+        await work
     log.info("Stopped")
+
+
+async def _run(settings: Settings) -> None:
+    async with running(settings, Clock()):
+        for warning in _gaps(settings):
+            log.warning("%s", warning)
+        await asyncio.Event().wait()
 
 
 def _check_accounts(settings: Settings) -> None:
@@ -32,17 +39,19 @@ def _check_accounts(settings: Settings) -> None:
         raise UserError(
             "No bot is set up. Set TELEGRAM_BOT_TOKEN, or FEISHU_APP_ID and FEISHU_APP_SECRET, in "
             ".env (see .env.example). `phasegate demo` needs no bot."
-            + "".join(f"\n{warning}" for warning in settings.warnings)
         )
-    if all(account.problem for _, account in settings.accounts):
-        name, account = settings.accounts[0]
-        raise UserError(f"{settings.source}: {account.channel}:{name}: {account.problem}")
-    names: dict[str, str] = {}
-    for name, account in settings.accounts:
-        if account.problem is None and names.setdefault(account.identity, name) != name:
+    if all(account.problem for account in settings.accounts):
+        first = settings.accounts[0]
+        raise UserError(f"{settings.source}: {first.bot}: {first.problem}")
+    bots: dict[str, str] = {}
+    for account in settings.accounts:
+        if (
+            account.problem is None
+            and bots.setdefault(account.identity, account.bot) != account.bot
+        ):
             raise UserError(
-                f"{settings.source}: the {account.channel} accounts {names[account.identity]} and "
-                f"{name} are the same bot, and would split its messages. Remove one."
+                f"{settings.source}: {bots[account.identity]} and {account.bot} are the same bot, "
+                "and would split its messages. Remove one."
             )
 
 
@@ -52,8 +61,16 @@ def _gaps(settings: Settings) -> Iterator[str]:
     if not settings.tasks:
         yield "No tasks are watched. Set PHASEGATE_TASKS, or give a folder to `phasegate run`."
     for path in settings.tasks:
-        if not path.exists():
-            yield f"{path} does not exist. It is watched from when it does."
+        if not os.access(path, os.R_OK):
+            yield f"{path} is missing or closed to this user. It is watched once that changes."
+    for binding in team.router.bindings:
+        match = binding.match
+        names = [name for channel, name in team.accounts if channel == match.channel]
+        if not names or match.account_id not in ("*", *names):
+            yield (
+                f'A binding of "{binding.agent_id}" never matches: there is no {match.channel} '
+                f'account "{match.account_id}". Set its accountId to an account\'s name, or to "*".'
+            )
     for channel in dict.fromkeys(channel for channel, _ in team.accounts):
         if not any(approver.id_on(channel) for approver in team.approvers):
             variable = f"{channel.upper()}_APPROVERS"

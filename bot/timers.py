@@ -1,47 +1,54 @@
 """Waking the bot. The ledger knows what is due; the scheduler only knows the next moment."""
 
-from collections.abc import Awaitable, Callable
+import asyncio
 from datetime import UTC, datetime, timedelta
+from typing import NoReturn
 
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 from bot.clock import Clock
+from bot.engine import Engine
+from handlers.events import Tick
 from handlers.requests.clock import HEARTBEAT
 
 _SOONEST = timedelta(milliseconds=10)
 
 
 class Timers:
-    def __init__(self, clock: Clock, tick: Callable[[], Awaitable[object]]) -> None:
+    def __init__(self, engine: Engine, clock: Clock) -> None:
+        self._engine = engine
         self._clock = clock
-        self._tick = tick
         self._scheduler = AsyncIOScheduler(timezone=UTC)
-        self._wake_at: datetime | None = None
+        self._alarm = asyncio.Event()
+        self._set_for: datetime | None = None
 
-    def start(self) -> None:
+    async def run(self) -> NoReturn:
+        """The job only rings. The scheduler drops a job that is still busy, as on a slow disk."""
         self._scheduler.start()
-
-    def stop(self) -> None:
-        self._scheduler.shutdown(wait=False)
+        try:
+            while True:
+                await self._alarm.wait()
+                self._alarm.clear()
+                self._set_for = None
+                await self._engine.handle(Tick())
+        finally:
+            self._scheduler.shutdown(wait=False)
 
     def wake_by(self, due: datetime | None) -> None:
         """While anything is due, also wake for the heartbeat that tells silence from an outage."""
         if due is None:
             return
-        now = datetime.now(UTC)
-        moment = now + max(_SOONEST, min(due - self._clock.now(), HEARTBEAT))
-        if self._wake_at is None or moment < self._wake_at - _SOONEST:
-            self._wake_at = moment
+        moment = datetime.now(UTC) + max(_SOONEST, min(due - self._clock.now(), HEARTBEAT))
+        if self._set_for is None or moment < self._set_for - _SOONEST:
+            self._set_for = moment
             self._scheduler.add_job(
-                self._wake,
+                self._ring,
                 "date",
                 run_date=moment,
-                id="wake",
+                id="alarm",
                 replace_existing=True,
                 misfire_grace_time=None,
-                max_instances=2,  # the next one is set from inside the last
             )
 
-    async def _wake(self) -> None:
-        self._wake_at = None
-        await self._tick()
+    async def _ring(self) -> None:
+        self._alarm.set()

@@ -130,6 +130,7 @@ class TaskSeen:
 @dataclass(frozen=True)
 class TaskGone:
     path: str
+    mangled: str | None = None  # if a file is still there: why it is no task
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ def check(file: Path, as_json: bool) -> None:
     from datetime import UTC, datetime
 
     from bot.ledger.ledger import Ledger
-    from bot.taskfiles.folders import TASK_FILE, Folders
+    from bot.taskfiles.folders import TASK_FILE, Folders, in_real_folder
     from bot.taskfiles.reader import NotATask, Unreadable, read_task
     from cards.render.terminal import render, table
     from cards.request import Hearing, question_card
@@ -76,6 +76,10 @@ def check(file: Path, as_json: bool) -> None:
         for each in forecasts
     )
     click.echo(f"{task.title}: the file is valid.\n\n{table(header, rows)}")
+    if not Folders(settings.tasks).expect(in_real_folder(seen.path)):
+        click.echo(
+            "\nThe tasks setting does not cover this file. Add its folder, or pass it to run."
+        )
     for request in due.values():
         card = question_card(ctx.voice, request.question(ctx.now), Hearing.ALL)
         click.echo(f"\nAsked now:\n{render(card)}")

@@ -16,7 +16,10 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 def current_settings() -> "Settings":
     from bot.settings.load import load_settings
 
-    return load_settings(os.environ, Path.cwd())
+    settings = load_settings(os.environ, Path.cwd())
+    for warning in settings.warnings:
+        click.echo(f"Warning: {warning}", err=True)
+    return settings
 
 
 def print_json(value: object) -> None:

@@ -9,6 +9,7 @@ import threading
 from collections.abc import AsyncIterator
 from datetime import UTC
 from importlib.resources import files
+from io import FileIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -125,10 +126,10 @@ class Demo:
 
 async def _typed_lines() -> AsyncIterator[str]:
     """One line at a time, and only when the last has been dealt with."""
-    loop = asyncio.get_running_loop()
+    loop, keyboard = asyncio.get_running_loop(), FileIO(sys.stdin.fileno(), closefd=False)
 
     def read(line: asyncio.Future[str]) -> None:
-        loop.call_soon_threadsafe(line.set_result, sys.stdin.readline())
+        loop.call_soon_threadsafe(line.set_result, keyboard.readline().decode(errors="replace"))
 
     while True:
         click.secho("\n› ", nl=False, bold=True)

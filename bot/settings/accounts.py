@@ -1,13 +1,15 @@
 """Bots and their credentials, in the shapes that OpenClaw gives `channels`."""
 
+import os
 import re
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Generic, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar
 from urllib.parse import unquote, urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 
-from handlers.model.roster import AccountId, AgentId
+from handlers.model.roster import AccountId, AgentId, normal_id
 from handlers.model.values import Flag, Items, Shared, Written, fold
 
 UNSET_VARIABLE = re.compile(r"\$\{(\w+)\}")
@@ -52,13 +54,24 @@ def _api_root(written: str) -> str:
 
 def _proxy(written: SecretStr) -> SecretStr:
     proxy = written.get_secret_value()
-    shape = r"(https?|socks(4|5|5h))://([^/]*@)?([\w.-]+|\[[0-9a-f:]+\]):\d{1,5}/?"
-    if proxy and not UNSET_VARIABLE.search(proxy) and not re.fullmatch(shape, proxy):
-        raise ValueError("write http://HOST:PORT or socks5://HOST:PORT")
+    shape = (
+        r"(https?|socks(4|5|5h))://([\w.~%!$&*+,;=:-]*@)?([\w.-]+|\[[0-9a-f:]+\]):(?P<port>\d+)/?"
+    )
+    parts = re.fullmatch(shape, proxy, re.ASCII)
+    if proxy and not UNSET_VARIABLE.search(proxy) and not (parts and int(parts["port"]) < 2**16):
+        raise ValueError(
+            "write http://HOST:PORT or socks5://HOST:PORT; in a password, write # as %23, @ as %40"
+        )
     return written
 
 
-Secret = Annotated[SecretStr, BeforeValidator(lambda v: v.strip() if isinstance(v, str) else v)]
+def _secret(written: Any) -> str:
+    if not isinstance(written, str):
+        raise ValueError('write it in quotes, or as "${NAME}" to take it from a variable')
+    return written.strip()
+
+
+Secret = Annotated[SecretStr, BeforeValidator(_secret)]
 Domain = Annotated[str, AfterValidator(_domain)]
 ApiRoot = Annotated[str, AfterValidator(_api_root)]
 Proxy = Annotated[Secret, AfterValidator(_proxy)]
@@ -70,11 +83,21 @@ TelegramUsers = Annotated[
 ]
 
 
-class FeishuAccount(Shared):
+class _Account(Shared):
+    channel: ClassVar[str]
+
+    account_id: AccountId = "default"
+    enabled: Flag = True
+
+    @property
+    def bot(self) -> str:
+        return f"{self.channel}:{self.account_id}"
+
+
+class FeishuAccount(_Account):
     channel: ClassVar[str] = "feishu"
     credentials: ClassVar[tuple[str, ...]] = ("appid", "appsecret")
 
-    enabled: Flag = True
     chats: FeishuChats = ()
     app_id: str = ""
     app_secret: Secret = SecretStr("")
@@ -108,22 +131,19 @@ class Group(Written):
     topics: dict[str, Topic] = Field(default_factory=dict)
 
 
-class TelegramAccount(Shared):
+class TelegramAccount(_Account):
     channel: ClassVar[str] = "telegram"
     credentials: ClassVar[tuple[str, ...]] = ("bottoken", "tokenfile")
 
-    enabled: Flag = True
     chats: TelegramChats = ()
     bot_token: Secret = SecretStr("")
-    token_file: Path | None = None
+    token_file: str | None = None
     api_root: ApiRoot = "https://api.telegram.org"
     proxy: Proxy = SecretStr("")
     groups: dict[str, Group] = Field(default_factory=dict)
 
     @property
     def token(self) -> str:
-        if self.token_file:
-            return self.token_file.expanduser().read_text("utf-8-sig", "replace").strip()
         return self.bot_token.get_secret_value()
 
     @property
@@ -141,11 +161,18 @@ class TelegramAccount(Shared):
 
     @property
     def problem(self) -> str | None:
-        try:
-            fault = _fault(self.token, "botToken (TELEGRAM_BOT_TOKEN)", r"\d+:[\w-]+")
-        except OSError as error:
-            return f"cannot read tokenFile {self.token_file}: {error.strerror}"
+        if self.token_file and not self.token:
+            return f"tokenFile {self.token_file} is missing, empty or unreadable."
+        fault = _fault(self.token, "botToken (TELEGRAM_BOT_TOKEN)", r"\d+:[\w-]+")
         return fault or (self.proxy_url and _fault(self.proxy_url, "proxy", ".+"))
+
+    def with_token_file(self, folder: Path) -> Self:
+        if self.token_file is None:
+            return self
+        token = ""
+        with suppress(OSError, UnicodeError):  # shows as `problem`
+            token = (folder / os.path.expanduser(self.token_file)).read_text("utf-8-sig").strip()
+        return self.model_copy(update={"bot_token": SecretStr(token)})
 
 
 Account = FeishuAccount | TelegramAccount
@@ -171,23 +198,25 @@ class Platform(Shared, Generic[_A]):
         """What stands on the platform itself is the default account, and the others' defaults."""
         own = {key: value for key, value in written.items() if fold(key) != "accounts"}
         accounts = next((value for key, value in written.items() if key not in own), None) or {}
-        if isinstance(accounts, list):
-            accounts = dict(map(_named, accounts))
-        if not isinstance(accounts, dict):
+        if not isinstance(accounts, dict | list):
             return written
+        entries = accounts.items() if isinstance(accounts, dict) else map(_named, accounts)
         credentials = (*FeishuAccount.credentials, *TelegramAccount.credentials)
         shared = {key: value for key, value in own.items() if fold(key) not in credentials}
-        accounts = {n: shared | a if isinstance(a, dict) else a for n, a in accounts.items()}
-        if shared != own or not accounts:
-            accounts["default"] = own | accounts.get("default", {})
-        return own | {"accounts": accounts}
+        by_id: dict[str, Any] = {}
+        for name, account in entries:
+            if not isinstance(account, dict) or normal_id(name) in by_id:
+                raise ValueError("write each account as an object, under a name of its own")
+            account = {key: value for key, value in account.items() if key != "account"}
+            by_id[normal_id(name)] = shared | account | {"accountId": name}
+        if shared != own or not by_id:
+            by_id["default"] = own | by_id.get("default", {})
+        return own | {"accounts": by_id}
 
 
 def _named(account: Any) -> tuple[str, Any]:
-    if not isinstance(account, dict):
-        return "default", account
-    names = (account.get(key) for key in ("account", "accountId", "id", "name"))
-    return str(next(filter(None, names), "default")), account
+    keys = ("account", "accountId", "id", "name") if isinstance(account, dict) else ()
+    return str(next(filter(None, (account.get(key) for key in keys)), "default")), account
 
 
 def _list_as_accounts(written: Any) -> Any:
@@ -197,3 +226,9 @@ def _list_as_accounts(written: Any) -> Any:
 class Channels(Shared):
     feishu: Annotated[Platform[FeishuAccount], BeforeValidator(_list_as_accounts)] | None = None
     telegram: Annotated[Platform[TelegramAccount], BeforeValidator(_list_as_accounts)] | None = None
+
+    @classmethod
+    def on_unknown_key(cls, key: str) -> None:
+        if fold(key) == "lark":
+            raise ValueError('Lark goes under "feishu", with domain: "lark"')
+        super().on_unknown_key(key)

@@ -12,8 +12,8 @@ from pydantic import AfterValidator, Field, ValidationError
 from bot.errors import UserError
 from bot.settings.accounts import UNSET_VARIABLE, Channels, FeishuUsers, TelegramUsers
 from cards.wording import Language
-from handlers.model.roster import AgentId, Binding, Roster, Session
-from handlers.model.task import Mode, Preferences
+from handlers.model.roster import AgentId, Binding, Roster, Session, normal_id
+from handlers.model.task import Mode, Preferences, Strategies
 from handlers.model.team import ALWAYS_ASK
 from handlers.model.values import Flag, Items, Ours, Written, explain, word
 
@@ -37,8 +37,18 @@ class ApproverEntry(Ours):
     agents: Items | None = None
     backup: Flag = False
 
+    @property
+    def covered(self) -> frozenset[str] | None:
+        everyone = self.agents is None or "*" in self.agents
+        return None if everyone else frozenset(map(normal_id, self.agents or ()))
+
+
+class DefaultStrategies(Strategies, Ours):
+    pass
+
 
 class DefaultPreferences(Preferences, Ours):
+    fallback_strategies: DefaultStrategies | None = None
     night_mode_enabled: Flag | None = None
     night_mode_start: str | None = None
     night_mode_end: str | None = None
@@ -90,14 +100,17 @@ def read_config(path: Path, variables: Mapping[str, str]) -> Config:
         config = Config.model_validate(_expand(pyjson5.loads(text), variables))
     except pyjson5.Json5DecoderException as error:
         # Only `message`: the rest of the error holds all that was parsed, secrets too.
-        message = str(error.message)
-        near = re.search(r" near (\d+)", message)
+        near = re.search(r" near (\d+)", str(error.message))
         line = f"line {text.count(chr(10), 0, int(near[1])) + 1}: " if near else ""
-        cause = re.sub(r" near \d+|,? found U\+\w+", "", message)
-        raise UserError(f"{path}: {line}{cause}. Check the commas, quotes and brackets.") from None
+        raise UserError(
+            f"{path}: {line}this is not valid JSON5. Check the commas, quotes and brackets there "
+            "and on the line before."
+        ) from None
     except ValidationError as error:
         _refuse_unset(path, error.errors()[0]["input"])
-        raise UserError(f"{path}: {explain(error)}") from None
+        raise UserError(f"{path}: {explain(error).replace('.accounts.default', '')}") from None
+    except ValueError as error:
+        raise UserError(f"{path}: {error}") from None
     _refuse_unset(
         path, [*config.tasks, *(b.match.peer and b.match.peer.id for b in config.bindings)]
     )
@@ -113,6 +126,8 @@ def _refuse_unset(path: Path, value: Any) -> None:
 def _expand(value: Any, variables: Mapping[str, str]) -> Any:
     """Put in each ${NAME}. One that is not set stays, and is an error only if we use its key."""
     if isinstance(value, dict):
+        if "$include" in value:
+            raise ValueError("$include is not followed. Paste that file's content in its place.")
         if value.get("source") == "env" and isinstance(value.get("id"), str):
             return variables.get(value["id"], f"${{{value['id']}}}")
         return {key: _expand(each, variables) for key, each in value.items()}

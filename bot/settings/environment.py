@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from difflib import get_close_matches
 from io import StringIO
+from os.path import expanduser
 from pathlib import Path
 
 from dotenv import dotenv_values
@@ -54,7 +55,7 @@ class Variables:
         self.values = {name: value for name, value in process.items() if value.strip()}
         self._files: dict[str, Path] = {}
         self._add(folder / ".env")
-        self.home = folder / Path(self.values.get("PHASEGATE_HOME", "~/.phasegate")).expanduser()
+        self.home = folder / expanduser(self.values.get("PHASEGATE_HOME", "~/.phasegate"))
         self._add(self.home / ".env")
 
     def read(self) -> Environment:

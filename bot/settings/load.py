@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from datetime import datetime, timedelta, timezone, tzinfo
+from os.path import expanduser
 from pathlib import Path
+from typing import TypeVar
 from zoneinfo import ZoneInfo
 
 from tzlocal import get_localzone
@@ -12,18 +15,19 @@ from bot.settings.accounts import Account, FeishuAccount, TelegramAccount
 from bot.settings.config import Config, read_config
 from bot.settings.environment import Environment, Variables
 from cards.wording import Language, Voice
-from handlers.model.roster import Binding, TaskDefaults, normal_id
+from handlers.model.roster import Binding, TaskDefaults
 from handlers.model.task import Preferences
 from handlers.model.team import Approver, Team
 from handlers.routing import Router
 
 CONFIG_FILE = "phasegate.json5"
+_A = TypeVar("_A", FeishuAccount, TelegramAccount)
 
 
 @dataclass(frozen=True)
 class Settings:
     team: Team
-    accounts: list[tuple[str, Account]]  # each with its id
+    accounts: list[Account]
     tasks: list[Path]
     home: Path
     source: str  # where to look for a mistake
@@ -36,8 +40,9 @@ def load_settings(process_environment: Mapping[str, str], folder: Path) -> Setti
     env = variables.read()
     file = _config_file(env, folder, variables.home)
     config = read_config(file, variables.values) if file else Config()
-    accounts = [*_feishu_accounts(config, env), *_telegram_accounts(config, env)]
-    accounts = [(name, account) for name, account in accounts if account.enabled]
+    beside_file = file.parent if file else folder
+    accounts = [*_feishu_accounts(config, env), *_telegram_accounts(config, env, beside_file)]
+    accounts = [account for account in accounts if account.enabled]
     bindings = (*_group_bindings(config, accounts), *config.bindings)
     _check_agents(file, config, bindings)
 
@@ -45,17 +50,17 @@ def load_settings(process_environment: Mapping[str, str], folder: Path) -> Setti
     language = env.phasegate_language or config.language or _system_language(variables.values)
     preferences = config.user_preferences.over(Preferences(otherReplies=config.other_replies))
     team = Team(
-        Voice(language, ZoneInfo(zone) if zone else get_localzone()),
+        Voice(language, ZoneInfo(zone) if zone else _system_zone()),
         Router(config.agents, bindings, config.session),
-        {(account.channel, name): account.chats for name, account in accounts},
+        {(account.channel, account.account_id): account.chats for account in accounts},
         _approvers(config, env),
         TaskDefaults.model_construct(
             execution_mode=config.execution_mode, user_preferences=preferences
         ),
         frozenset(kind.lower() for kind in config.always_ask),
     )
-    tasks = [folder / Path(entry).expanduser() for entry in env.phasegate_tasks]
-    tasks += [(file or folder).parent / Path(entry).expanduser() for entry in config.tasks]
+    tasks = [folder / expanduser(entry) for entry in env.phasegate_tasks]
+    tasks += [beside_file / expanduser(entry) for entry in config.tasks]
     idle = [f"{file}: {key} has no effect in this version" for key in config.without_effect]
     source = str(file or ".env or the environment")
     return Settings(team, accounts, tasks, variables.home, source, variables.misspelt() + idle)
@@ -63,47 +68,48 @@ def load_settings(process_environment: Mapping[str, str], folder: Path) -> Setti
 
 def _config_file(env: Environment, folder: Path, home: Path) -> Path | None:
     if env.phasegate_config:
-        return folder / Path(env.phasegate_config).expanduser()
+        return folder / expanduser(env.phasegate_config)
     return next(
         (place / CONFIG_FILE for place in (folder, home) if (place / CONFIG_FILE).exists()), None
     )
 
 
-def _feishu_accounts(config: Config, env: Environment) -> list[tuple[str, Account]]:
+def _feishu_accounts(config: Config, env: Environment) -> list[Account]:
     written = config.channels.feishu.accounts if config.channels.feishu else {}
     credentials = {"app_id": env.feishu_app_id, "app_secret": env.feishu_app_secret}
     options = {"base_url": env.feishu_domain}
-    return _with_variables({**written}, FeishuAccount(), credentials, options, env.feishu_chats)
+    return [*_with_variables(written, FeishuAccount(), credentials, options, env.feishu_chats)]
 
 
-def _telegram_accounts(config: Config, env: Environment) -> list[tuple[str, Account]]:
+def _telegram_accounts(config: Config, env: Environment, folder: Path) -> list[Account]:
     written = config.channels.telegram.accounts if config.channels.telegram else {}
     credentials = {"bot_token": env.telegram_bot_token}
     options = {"api_root": env.telegram_api_root, "proxy": env.telegram_proxy}
-    return _with_variables({**written}, TelegramAccount(), credentials, options, env.telegram_chats)
+    accounts = _with_variables(written, TelegramAccount(), credentials, options, env.telegram_chats)
+    return [account.with_token_file(folder) for account in accounts]
 
 
 def _with_variables(
-    accounts: dict[str, Account],
-    blank: Account,
+    written: dict[str, _A],
+    blank: _A,
     credentials: Mapping[str, object],
     options: Mapping[str, object],
     chats: tuple[str, ...],
-) -> list[tuple[str, Account]]:
+) -> Iterator[_A]:
     """Variables fill in what an account leaves out. Credentials and chats are the default one's."""
-    if not accounts and any(credentials.values()):
-        accounts["default"] = blank
+    accounts: dict[str, _A] = written
+    if not written and (chats or any(credentials.values())):
+        accounts = {"default": blank}
     first = "default" if "default" in accounts else next(iter(accounts), None)
     for name, account in accounts.items():
         given = {**credentials, **options} if name == first else options
         update = {k: v for k, v in given.items() if v and k not in account.model_fields_set}
         if name == first:
             update["chats"] = tuple(dict.fromkeys((*account.chats, *chats)))
-        accounts[name] = account.model_copy(update=update)
-    return list(accounts.items())
+        yield account.model_copy(update=update)
 
 
-def _group_bindings(config: Config, accounts: list[tuple[str, Account]]) -> Iterator[Binding]:
+def _group_bindings(config: Config, accounts: list[Account]) -> Iterator[Binding]:
     """Two shorthands for a peer binding. As in OpenClaw, they beat the listed bindings."""
 
     def binding(agent: str, channel: str, account: str, peer: str) -> Binding:
@@ -113,11 +119,13 @@ def _group_bindings(config: Config, accounts: list[tuple[str, Account]]) -> Iter
     nested = config.channels.feishu.default_agent_for_group if config.channels.feishu else {}
     for chat, agent in (config.feishu.default_agent_for_group | nested).items():
         yield binding(agent, "feishu", "*", chat)
-    for name, account in accounts:
+    for account in accounts:
         for chat, group in account.groups.items() if isinstance(account, TelegramAccount) else ():
             for topic, entry in group.topics.items():
-                if entry.agent_id:
-                    yield binding(entry.agent_id, "telegram", name, f"{chat}:topic:{topic}")
+                if entry.agent_id and topic.isdigit():
+                    yield binding(
+                        entry.agent_id, "telegram", account.account_id, f"{chat}:topic:{topic}"
+                    )
 
 
 def _check_agents(file: Path | None, config: Config, bindings: tuple[Binding, ...]) -> None:
@@ -128,7 +136,7 @@ def _check_agents(file: Path | None, config: Config, bindings: tuple[Binding, ..
             raise UserError(
                 f'{file}: approvers.{name}: give a feishu or telegram id, and any name but "auto"'
             )
-        uses += [(f"approvers.{name}.agents", normal_id(agent)) for agent in entry.agents or ()]
+        uses += [(f"approvers.{name}.agents", agent) for agent in entry.covered or ()]
     for key, agent in uses:
         if listed and agent not in (*listed, "main"):
             raise UserError(
@@ -143,7 +151,7 @@ def _approvers(config: Config, env: Environment) -> tuple[Approver, ...]:
             name,
             (*(("feishu", i) for i in entry.feishu), *(("telegram", i) for i in entry.telegram)),
             name,
-            None if entry.agents is None else frozenset(map(normal_id, entry.agents)),
+            entry.covered,
             entry.backup,
         )
         for name, entry in config.approvers.items()
@@ -152,6 +160,13 @@ def _approvers(config: Config, env: Environment) -> tuple[Approver, ...]:
     listed = [("feishu", user) for user in env.feishu_approvers]
     listed += [("telegram", user) for user in env.telegram_approvers]
     return (*named, *(Approver(each[1], (each,)) for each in listed if each not in known))
+
+
+def _system_zone() -> tzinfo:
+    try:
+        return get_localzone()
+    except (KeyError, ValueError):  # TZ=CST-8 is valid, and has no name
+        return timezone(datetime.now().astimezone().utcoffset() or timedelta())
 
 
 def _system_language(variables: Mapping[str, str]) -> Language:

@@ -1,8 +1,11 @@
 """The `tasks` setting: where task files are found, and the bounds of what the bot touches."""
 
+import logging
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+
+log = logging.getLogger(__name__)
 
 TASK_FILE = "task-progress.json"
 _PASSED_OVER = frozenset({".git", ".venv", "node_modules", "__pycache__", ".Trash", ".trash"})
@@ -10,10 +13,14 @@ _PASSED_OVER = frozenset({".git", ".venv", "node_modules", "__pycache__", ".Tras
 
 class Folders:
     def __init__(self, entries: Iterable[os.PathLike[str]]) -> None:
-        paths = [os.path.abspath(entry) for entry in entries]
-        named = [path for path in paths if path.endswith(".json") or os.path.isfile(path)]
-        self.files = [_in_real_folder(path) for path in named]
-        self.trees = [os.path.realpath(path) for path in paths if path not in named]
+        self._entries = [os.path.abspath(entry) for entry in entries]
+        self._resolve()
+
+    def _resolve(self) -> None:
+        """Done again at each search: an entry may come later, and may turn out to be a link."""
+        named = [path for path in self._entries if path.endswith(".json") or os.path.isfile(path)]
+        self.files = [in_real_folder(path) for path in named]
+        self.trees = [os.path.realpath(path) for path in self._entries if path not in named]
         self._bounds = tuple(
             os.path.join(folder, "") for folder in (*self.trees, *map(os.path.dirname, self.files))
         )
@@ -28,7 +35,7 @@ class Folders:
             return True
         return (
             os.path.basename(path) == TASK_FILE
-            and path == _in_real_folder(path)
+            and path == in_real_folder(path)
             and any(
                 path.startswith(os.path.join(tree, ""))
                 and _PASSED_OVER.isdisjoint(path[len(tree) :].split(os.sep))
@@ -37,6 +44,7 @@ class Folders:
         )
 
     def search(self) -> list[str]:
+        self._resolve()
         return [*filter(os.path.exists, self.files), *(p for t in self.trees for p in under(t))]
 
 
@@ -46,12 +54,19 @@ def under(top: str) -> Iterator[str]:
         # A folder may go, or be closed to us, at any moment.
         with suppress(OSError), os.scandir(folders.pop()) as entries:
             for entry in entries:
-                if entry.name == TASK_FILE:
+                if entry.name == TASK_FILE and _is_text(entry.path):
                     yield entry.path
                 elif entry.is_dir(follow_symlinks=False) and entry.name not in _PASSED_OVER:
                     folders.append(entry.path)
 
 
-def _in_real_folder(path: str) -> str:
+def in_real_folder(path: str) -> str:
     folder, name = os.path.split(path)
     return os.path.join(os.path.realpath(folder), name)
+
+
+def _is_text(path: str) -> bool:
+    readable = path.encode(errors="replace").decode()
+    if readable != path:
+        log.warning("%s is passed over: its path is not UTF-8. Rename the folder.", readable)
+    return readable == path

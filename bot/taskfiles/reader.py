@@ -27,7 +27,11 @@ class Unreadable(Exception):
 
 
 class NotATask(Exception):
-    """There is no file, or it is some other tool's."""
+    pass
+
+
+class OtherShape(NotATask):
+    """Valid JSON, and probably some other tool's."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,7 @@ def read_task(path: str, folders: Folders) -> Reading:
         raw, modified = _read(path)
         document = _parse(raw)
         if not Task.is_one(document):
-            raise NotATask('it has no "taskId" with an object "phases"')
+            raise OtherShape('it has no "taskId" with an object "phases"')
         task = Task.model_validate(document)
         files, stamps = _phase_files(task, os.path.dirname(path), folders)
     except (FileNotFoundError, NotADirectoryError):

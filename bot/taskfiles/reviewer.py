@@ -8,7 +8,7 @@ import time
 from bot.backoff import delays
 from bot.engine import Engine
 from bot.taskfiles.folders import Folders
-from bot.taskfiles.reader import NotATask, Reading, Stamp, Unreadable, read_task, stamp
+from bot.taskfiles.reader import NotATask, OtherShape, Reading, Stamp, Unreadable, read_task, stamp
 from bot.taskfiles.writer import write_edits
 from handlers.events import Event, FileTrouble, TaskGone
 from handlers.steps import Edit
@@ -62,7 +62,8 @@ class Reviewer:
         checkpoints = found.checkpoint_stamps if isinstance(found, Reading) else {}
         self._note_stamps(path, checkpoints | {path: own_stamp})
         if isinstance(found, NotATask):
-            if await self._once_lasting(path, TaskGone(path)) and own_stamp is None:
+            gone = TaskGone(path, str(found) if isinstance(found, OtherShape) else None)
+            if await self._once_lasting(path, gone) and own_stamp is None:
                 del self.stamps[path], self.readers[path]
             return False
         if isinstance(found, Unreadable):

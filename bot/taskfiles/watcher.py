@@ -6,6 +6,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import NoReturn
 
 from watchfiles import Change, watch
@@ -17,9 +18,22 @@ from bot.taskfiles.reviewer import Reviewer
 log = logging.getLogger(__name__)
 
 _SWEEP_SECONDS = 1
+_REWATCH_SECONDS = 60  # a watch that failed would most likely fail again
 _SHARE_OF_TIME = 1 / 300
 
 Known = dict[str, dict[str, Stamp]]
+
+
+@dataclass(frozen=True)
+class _Watch:
+    thread: threading.Thread
+    stop: threading.Event
+    inode: int
+    began: float
+
+    def serves(self, inode: int) -> bool:
+        resting = time.monotonic() - self.began < _REWATCH_SECONDS
+        return inode == self.inode and (self.thread.is_alive() or resting)
 
 
 class Watcher:
@@ -28,8 +42,8 @@ class Watcher:
     def __init__(self, folders: Folders, reviewer: Reviewer) -> None:
         self._folders = folders
         self._reviewer = reviewer
-        self._threads: dict[str, threading.Thread] = {}
-        self._stopping = threading.Event()
+        self._watches: dict[str, _Watch] = {}
+        self._stopping = False
 
     async def run(self) -> NoReturn:
         """Each kind of sweep waits in proportion to its cost, so that an idle bot stays idle."""
@@ -38,13 +52,16 @@ class Watcher:
             while True:
                 if time.monotonic() >= search_at:
                     search_at = time.monotonic() + await self._sweep(self._new) / _SHARE_OF_TIME
-                    self._start_watching(asyncio.get_running_loop())
+                if self._renew_watches():
+                    search_at = 0  # for what came before the watch began
                 cost = await self._sweep(self._changed)
                 await asyncio.sleep(max(_SWEEP_SECONDS, cost / _SHARE_OF_TIME))
         finally:
-            self._stopping.set()
-            for thread in self._threads.values():
-                await asyncio.to_thread(thread.join)
+            self._stopping = True
+            for each in self._watches.values():
+                each.stop.set()
+            for each in self._watches.values():
+                await asyncio.to_thread(each.thread.join)
 
     async def catch_up(self) -> None:
         await self._sweep(self._new)
@@ -69,32 +86,41 @@ class Watcher:
 
     def _review(self, paths: Iterable[str]) -> None:
         for path in paths:
-            if not self._stopping.is_set():
+            if not self._stopping:
                 self._reviewer.review(path)
 
-    def _start_watching(self, loop: asyncio.AbstractEventLoop) -> None:
-        # The folder and not the file, which `mv` replaces.
-        tops = {os.path.dirname(file): False for file in self._folders.files}
+    def _renew_watches(self) -> bool:
+        """Watch each folder that is new, was replaced, or lost its watch. True if there was one."""
+        loop, renewed = asyncio.get_running_loop(), False
+        tops = {os.path.dirname(file): False for file in self._folders.files}  # `mv` swaps a file
         for top, recursive in (tops | dict.fromkeys(self._folders.trees, True)).items():
-            if top not in self._threads and os.path.isdir(top):
-                self._threads[top] = threading.Thread(
-                    target=self._watch, args=(top, recursive, loop), name="watcher", daemon=True
-                )
-                self._threads[top].start()
+            found, old = stamp(top), self._watches.get(top)
+            if found and not (old and old.serves(found[0])):
+                if old:
+                    old.stop.set()
+                stop = threading.Event()
+                thread = threading.Thread(target=self._watch, args=(top, recursive, stop, loop))
+                thread.start()
+                self._watches[top], renewed = _Watch(thread, stop, found[0], time.monotonic()), True
+        return renewed
 
-    def _watch(self, top: str, recursive: bool, loop: asyncio.AbstractEventLoop) -> None:
+    def _watch(
+        self, top: str, recursive: bool, stop: threading.Event, loop: asyncio.AbstractEventLoop
+    ) -> None:
         batches = watch(
             top,
             watch_filter=None,
             step=10,
             debounce=20,
             recursive=recursive,
-            stop_event=self._stopping,
+            stop_event=stop,
             raise_interrupt=False,
             ignore_permission_denied=True,
         )
         try:
             for batch in batches:
+                if (Change.deleted, top) in batch:  # a new folder can get the same inode
+                    return
                 paths = {path for _, path in batch}
                 # A folder that was moved or unpacked here brings files that had no events.
                 added = [path for change, path in batch if change is Change.added and recursive]
@@ -104,4 +130,6 @@ class Watcher:
                 if tasks:
                     loop.call_soon_threadsafe(self._review, tasks)
         except Exception as error:
-            log.warning("Cannot watch %s (%s). Changes there take a second to show.", top, error)
+            log.warning(
+                "Cannot watch %s (%s). Changes there are found by the slower sweep.", top, error
+            )

@@ -13,7 +13,8 @@ _TASK_SKILL = "complex-task-subagent"
 
 
 def normal_id(written: str) -> str:
-    return re.sub("[^a-z0-9_-]+", "-", written.strip().lower())
+    """OpenClaw's rule, but for letters outside ASCII: it would make 写作 and 运维 one id."""
+    return re.sub(r"[^\w-]+", "-", written.strip().lower())
 
 
 def _account(written: str) -> str:

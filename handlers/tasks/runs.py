@@ -5,7 +5,7 @@ from datetime import timedelta
 from hashlib import sha256
 
 from cards.request import Ending
-from handlers.events import TaskGone, TaskSeen
+from handlers.events import FileTrouble, TaskGone, TaskSeen
 from handlers.model.request import DAY, Request
 from handlers.model.run import Run, checkpoint_tag
 from handlers.model.status import FINISHED, WAITING, Status
@@ -13,7 +13,7 @@ from handlers.model.task import Task
 from handlers.requests.deciding import withdraw
 from handlers.state import Context
 from handlers.steps import Steps
-from handlers.tasks.trouble import forget_trouble
+from handlers.tasks.trouble import forget_trouble, on_file_trouble
 
 # A reset this soon after a skip may be no reset, but a rival writing back an older copy.
 _JUST_SKIPPED = timedelta(minutes=10)
@@ -60,8 +60,12 @@ def close_requests(ctx: Context, requests: list[Request]) -> Steps[None]:
 
 
 def on_task_gone(ctx: Context, event: TaskGone) -> Steps[None]:
+    run = ctx.state.run_at(event.path)
+    if event.mangled and run and not (run.gone or run.ending):  # a slip with jq, most likely
+        yield from on_file_trouble(ctx, FileTrouble(event.path, "unreadable", event.mangled))
+        return
     yield from forget_trouble(ctx, event.path, "unreadable")
-    if (run := ctx.state.run_at(event.path)) and not run.gone:
+    if run and not run.gone:
         yield from close_requests(ctx, ctx.state.requests_of(run.id))
         tags = tuple(tag for tag in run.tags if not tag.startswith(checkpoint_tag("")))
         yield replace(run, gone=True, due_at=None, tags=tags)

@@ -77,3 +77,9 @@ def test_run_without_a_usable_bot_says_what_to_set(tmp_path, monkeypatch, dotenv
         main, ["run"], env=dict.fromkeys(NAMES) | {"PHASEGATE_HOME": "home"}
     )
     assert (result.exit_code, fix in result.output) == (2, True)
+
+
+async def test_status_says_when_no_card_could_be_delivered(office, cli):
+    await office.open(channels={"telegram": office.accounts["telegram"] | {"chats": "-404"}})
+    await office.put(case("gate-next"))
+    assert "no approver has a working card" in cli("status").output

@@ -1,12 +1,15 @@
 import sqlite3
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 from bot.errors import UserError
 from bot.ledger.ledger import Ledger
 from bot.ledger.schema import MIGRATIONS, connect, migrate
+from cards.card import Action, Verb
 from handlers.events import Tap
-from tests.desk import AMY, ASKS, Desk, task
+from tests.desk import AMY, ASKS, GROUP, PATH, Desk, task
 
 
 def test_a_decision_and_its_effects_are_stored_together_or_not_at_all():
@@ -50,3 +53,23 @@ def test_a_newer_or_damaged_ledger_is_refused_and_left_alone(tmp_path):
     with pytest.raises(UserError, match="damaged"):
         Ledger(path)
     assert path.read_bytes() == b"not a database" * 100
+
+
+@pytest.mark.parametrize("dump", sorted((Path(__file__).parent / "ledgers").glob("*.sql")))
+def test_the_ledger_of_every_release_opens_whole(tmp_path, dump):
+    with closing(sqlite3.connect(tmp_path / "ledger")) as db:
+        db.executescript(dump.read_text())
+    desk = Desk()
+    desk.ledger = ledger = Ledger(tmp_path / "ledger")
+    decisions = [(r.phase_key, r.decision.by, r.decision.comment) for r in ledger.audit_trail()]
+    assert decisions == [("p1", "amy", "慢一点"), ("p2", "auto", None), ("p3", "amy", "还没备份")]
+    assert {job.effect.effect for job in ledger.jobs()} == {"show", "say", "log", "reclaim"}
+    assert (ledger.run_at(PATH).fallback.over, ledger.moves()) == (True, {"-7": "-1007"})
+    assert ledger.chatter(GROUP.room).voices
+
+    [waiting] = ledger.open_requests()
+    desk.now = ledger.alive_at()
+    assert (waiting.phase_key, waiting.waited(desk.now)) == ("p4", 3600)
+    card = next(post for post in ledger.posts_of(waiting.id) if post.kind == "card")
+    tap = Tap(card.place, card.message_id, AMY, Action(Verb.APPROVE, waiting.id))
+    assert ledger.apply(desk.team, tap, desk.now).results[0].level == "success"

@@ -51,8 +51,8 @@ KEYS = {"appId": "cli_a", "appSecret": "${SECRET}"}
     ],
 )
 def test_accounts_in_every_shape_that_users_paste(load, feishu, name):
-    [(found, account)] = load({"channels": {"feishu": feishu}}, SECRET="s3").accounts
-    assert (found, account.secret, account.problem) == (name, "s3", None)
+    [account] = load({"channels": {"feishu": feishu}}, SECRET="s3").accounts
+    assert (account.account_id, account.secret, account.problem) == (name, "s3", None)
     assert account.base_url == "https://open.larksuite.com"
 
 
@@ -86,6 +86,11 @@ def test_shorthands_for_peer_bindings(load):
             'no agent "b"',
         ),
         ('{\n secret: "hunter2"\n tasks: []}', "line 3"),
+        ({"userPreferences": {"fallbackStrategies": {"noncritcal": "ask_user"}}}, '"nonCritical"'),
+        ({"channels": {"telegram": {"proxy": "socks5://u:hunter2#x@h:1"}}}, "%23"),
+        ({"channels": {"feishu": [KEYS, KEYS]}}, "a name of its own"),
+        ({"channels": {"lark": KEYS}}, 'domain: "lark"'),
+        ({"agents": {"$include": "./agents.json5"}}, "$include is not followed"),
         ("[]", "write an object"),
     ],
 )
@@ -102,5 +107,25 @@ def test_mistakes_in_a_dot_env(load):
         load(dotenv=b"FEISHU_CHATS=ops")
     with pytest.raises(UserError, match="Save it as UTF-8"):
         load(dotenv="A=1".encode("utf-16"))
-    [(_, account)] = load(dotenv="TELEGRAM_BOT_TOKEN=“1:a”".encode()).accounts
+    [account] = load(dotenv="TELEGRAM_BOT_TOKEN=“1:a”".encode()).accounts
     assert "without quotes" in account.problem
+
+
+def test_chinese_ids_stay_apart(load):
+    team = load(
+        {
+            "agents": {"entries": {"写作": {}, "运维": {}}},
+            "approvers": {
+                "bo": {"telegram": 2, "agents": "写作"},
+                "cy": {"telegram": 3, "agents": "*"},
+            },
+        }
+    ).team
+    assert [each.covers("运维") for each in team.approvers] == [False, True]
+
+
+def test_a_token_file_is_beside_the_config(load, tmp_path):
+    config = {"channels": {"telegram": {"tokenFile": "token"}}}
+    assert "tokenFile" in load(config).accounts[0].problem
+    (tmp_path / "token").write_text("1:a\n")
+    assert load(config).accounts[0].token == "1:a"

@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+from bot.errors import UserError
 from tests.office import case
 
 
@@ -95,3 +96,25 @@ async def test_nothing_outside_the_task_folders_is_read_or_touched(office, group
     assert group.said("不在任务文件夹内")
     await office.put(office.file | {"phases": {"p": {"status": "completed"}}})
     assert sorted(os.listdir(outside)) == ["p-cache.json", "p.json"]
+
+
+async def test_a_slip_with_jq_is_reported_and_forgets_no_skip(office, group):
+    await office.put(case("gate-next"))
+    await group.say("跳过")
+    await office.put(None)
+    await office.telegram.until(lambda: group.said("无法读取"))
+    await office.put(case("gate-next"))
+    assert office.confirmation()["status"] == "skipped"
+
+
+async def test_a_folder_whose_name_is_not_utf8_stops_no_other(office, group, caplog):
+    await office.put(
+        case("fallen-back"), office.tasks / os.fsdecode(b"\xc8\xce/task-progress.json")
+    )
+    await office.put(case("gate-next"))
+    assert (len(group.cards), "Rename the folder" in caplog.text) == (1, True)
+
+
+async def test_a_second_bot_on_the_same_tasks_is_refused(office, group):
+    with pytest.raises(UserError, match="Another phasegate watches"):
+        await office.start_bot({"PHASEGATE_HOME": "another"})

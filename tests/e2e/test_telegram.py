@@ -175,3 +175,12 @@ async def test_a_socks_proxy_carries_every_call(office):
     server.close()
     assert connections
     assert office.groups["telegram"].cards
+
+
+async def test_a_message_that_can_never_be_sent_holds_up_no_other(office, caplog):
+    peer = {"kind": "group", "id": "-1001:topic:news"}
+    binding = {"agentId": "main", "match": {"channel": "telegram", "peer": peer}}
+    await office.open("telegram", bindings=[binding])
+    await office.put(case("gate-next"))
+    assert len(office.groups["telegram"].cards) == 1
+    assert "topic" in caplog.text

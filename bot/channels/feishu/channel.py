@@ -28,8 +28,8 @@ _ID_TYPES = {"oc_": "chat_id", "ou_": "open_id", "on_": "union_id"}
 
 
 class FeishuChannel:
-    def __init__(self, name: str, account: FeishuAccount, voice: Voice, clock: Clock) -> None:
-        self._name = name
+    def __init__(self, account: FeishuAccount, voice: Voice, clock: Clock) -> None:
+        self._name = account.account_id
         self._voice = voice
         self._api = FeishuApi(account, clock)
         self._open_id: str | None = None

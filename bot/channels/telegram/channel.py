@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 from telegram import Bot, ChatMember, InlineKeyboardMarkup, ReplyParameters, Update, User
 from telegram.warnings import PTBUserWarning
 
-from bot.channels.channel import ChannelError, Inbox, Limit, Sent
+from bot.channels.channel import ChannelError, Inbox, Limit, Sent, Unreachable
 from bot.channels.telegram.transport import AiohttpRequest, telegram_errors
 from bot.channels.telegram.updates import ALLOWED_UPDATES, position_of, to_event
 from bot.settings.accounts import TelegramAccount
@@ -34,8 +34,8 @@ _BATCH = 100
 
 
 class TelegramChannel:
-    def __init__(self, name: str, account: TelegramAccount, voice: Voice) -> None:
-        self._name = name
+    def __init__(self, account: TelegramAccount, voice: Voice) -> None:
+        self._name = account.account_id
         self._voice = voice
         self._request = AiohttpRequest(account.api_root, account.proxy_url)
         self._bot = Bot(
@@ -81,6 +81,8 @@ class TelegramChannel:
         return self._hearing[place.chat]
 
     async def send(self, place: Place, card: Card, reply_to: str | None, token: str) -> Sent:
+        if place.topic and not place.topic.isdigit():
+            raise Unreachable("a topic's id is a number. Send /id in the topic to see it.")
         reply = (
             ReplyParameters(int(reply_to), allow_sending_without_reply=True) if reply_to else None
         )
