@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone, tzinfo
 from os.path import expanduser
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 from zoneinfo import ZoneInfo
 
 from tzlocal import get_localzone
@@ -21,7 +21,7 @@ from handlers.model.team import Approver, Team
 from handlers.routing import Router
 
 CONFIG_FILE = "phasegate.json5"
-_A = TypeVar("_A", FeishuAccount, TelegramAccount)
+_A = TypeVar("_A", bound=Account)
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ def _with_variables(
         update = {k: v for k, v in given.items() if v and k not in account.model_fields_set}
         if name == first:
             update["chats"] = tuple(dict.fromkeys((*account.chats, *chats)))
-        yield account.model_copy(update=update)
+        yield cast(_A, account.model_copy(update=update))
 
 
 def _group_bindings(config: Config, accounts: list[Account]) -> Iterator[Binding]:
