@@ -72,7 +72,10 @@ class Demo:
             toast = await self._platform.tap(self._you, *self._screen.buttons[line])
             click.secho(f"💬 {toast}", fg="yellow")
         else:
-            await self._platform.say(self._you, _GROUPS[self._channel], line)
+            said = await self._platform.say(self._you, _GROUPS[self._channel], line)
+            await self._stage.settle()
+            if self._platform.messages(said.chat)[-1] is said:
+                click.secho(self._voice.say("demo.ignored"), dim=True)
         await self._let_things_happen()
 
     def end(self) -> None:

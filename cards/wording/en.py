@@ -26,6 +26,7 @@ PHRASES = {
     "ask.restart.no": "Gateway restart: no",
     "ask.previous": "Before this: {phase} — {result}",
     "previous.completed": "completed",
+    "previous.refused": "rejected",
     "previous.skipped": "skipped",
     "ask.after_skip": "If skipped: “{phase}” comes next",
     "ask.after_skip.nothing": "If skipped: no later phase waits for it",
@@ -170,6 +171,7 @@ PHRASES = {
     "demo.sent": "phasegate:",
     "demo.edited": "phasegate updated a card:",
     "demo.working": "⚙️ The agent works on “{phase}”",
+    "demo.ignored": "(The bot takes that for small talk. To approve, send “approve”.)",
     "demo.later": "🕐 {n} h later",
     "demo.end": "The task file in the end:",
 }

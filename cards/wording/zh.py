@@ -26,6 +26,7 @@ PHRASES = {
     "ask.restart.no": "重启网关：不需要",
     "ask.previous": "上一步：{phase} — {result}",
     "previous.completed": "已完成",
+    "previous.refused": "已拒绝",
     "previous.skipped": "已跳过",
     "ask.after_skip": "若跳过：接着做「{phase}」",
     "ask.after_skip.nothing": "若跳过：后面没有阶段在等它",
@@ -170,6 +171,7 @@ PHRASES = {
     "demo.sent": "phasegate：",
     "demo.edited": "phasegate 更新了卡片：",
     "demo.working": "⚙️ 智能体正在执行「{phase}」",
+    "demo.ignored": "（机器人把这当作闲聊，没有回应。要确认请发送“确认”）",
     "demo.later": "🕐 {n} 小时过去了",
     "demo.end": "任务文件的最终状态：",
 }

@@ -17,8 +17,7 @@ def upstream_cautions(look: Sighting, key: str) -> list[Caution]:
     cautions = []
     for need in look.task.waits_for[key]:
         if look.statuses[need] is Status.SKIPPED:
-            decision = look.requests[need].standing if need in look.requests else None
-            if decision and decision.ending is Ending.REFUSED:
+            if _was_refused(look, need):
                 cautions.append(Caution("refused_before", look.task.title_of(need)))
             elif listed:
                 cautions.append(Caution("skipped_dependency", look.task.title_of(need)))
@@ -63,6 +62,12 @@ def brief_of(look: Sighting, key: str, earlier: Request | None) -> Brief:
     )
 
 
+def _was_refused(look: Sighting, key: str) -> bool:
+    decision = look.requests[key].standing if key in look.requests else None
+    refused = decision is not None and decision.ending is Ending.REFUSED
+    return refused and look.statuses[key] is Status.SKIPPED
+
+
 def _listed(value: object) -> str | None:
     if isinstance(value, dict | list):
         value = json.dumps(value, ensure_ascii=False) if value else None
@@ -74,7 +79,8 @@ def _previous(look: Sighting, key: str) -> tuple[str, str] | None:
         return None
     need = look.task.waits_for[key][-1]
     checkpoint = look.seen.files[need].checkpoint
-    result = look.ctx.voice.say(f"previous.{look.statuses[need]}")
+    state = "refused" if _was_refused(look, need) else look.statuses[need]
+    result = look.ctx.voice.say(f"previous.{state}")
     if checkpoint and checkpoint.verdict and checkpoint.belongs_to(look.task, need):
         fresh = look.tracks[need].inherited or (
             look.seen.files[need].checkpoint_modified > look.tracks[need].fresh_after
