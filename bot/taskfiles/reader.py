@@ -88,7 +88,8 @@ def _read(path: str) -> tuple[bytes, float]:
 
 def _parse(raw: bytes) -> Any:
     """Refuses what could not be written back as it was."""
-    return json.loads(raw.decode("utf-8-sig"), object_pairs_hook=_object, parse_float=_number)
+    text = raw.decode("utf-8-sig")
+    return json.loads(text, object_pairs_hook=_object, parse_float=_number, parse_constant=_number)
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -101,8 +102,8 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _number(text: str) -> float:
-    if math.isinf(number := float(text)):
-        raise ValueError(f"the number {text} is too large")
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text} is too large, or no number; write a number or null")
     return number
 
 

@@ -35,6 +35,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(path):
         ('{"taskId": "任务"}'.encode("gbk"), "save it as UTF-8"),
         (b'{"critical": true, "critical": false}', '"critical" is in one object twice'),
         (b'{"n": 1e999}', "too large"),
+        (b'{"currentPhase": NaN}', "NaN is too large, or no number"),
         pytest.param(b"[" * 100_000, "nested too deeply", id="deep"),
         pytest.param(b" " * (MAX_BYTES + 1), "larger than 8 MiB", id="large"),
         pytest.param(task(*[{}] * 5001), "more than 5000 phases", id="long"),
