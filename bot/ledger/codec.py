@@ -8,6 +8,7 @@ from pydantic import Field, TypeAdapter
 from handlers.steps import Effect
 
 _T = TypeVar("_T")
+_ANY_EFFECT = Annotated[Effect, Field(discriminator="effect")]  # made once: it is a cache key
 
 
 @cache
@@ -24,6 +25,4 @@ def load(kind: type[_T], body: str) -> _T:
 
 
 def load_effect(body: str) -> Effect:
-    return cast(
-        Effect, _adapter(Annotated[Effect, Field(discriminator="effect")]).validate_json(body)
-    )
+    return cast(Effect, _adapter(_ANY_EFFECT).validate_json(body))
