@@ -34,8 +34,7 @@ def is_trusted(ctx: Context, post: Post) -> bool:
 def has_an_approver(ctx: Context, place: Place, agent: str | None) -> bool:
     return any(
         channel == place.channel and (user == place.chat or not place.is_person)
-        for approver in ctx.team.approvers
-        if approver.covers(agent)
+        for approver in ctx.team.approvers_of(agent)
         for channel, user in approver.ids
     )
 
@@ -74,6 +73,6 @@ def _line(ctx: Context, agent: str | None, task_agent: str | None) -> Iterator[l
         yield [seat.place for seat in known if seat.bound and seat.agent == owner]
     yield [seat.place for seat in known if not seat.bound]
     # Each bot has its own private chat with a person, so one account at a time.
+    approvers = ctx.team.approvers_of(agent)
     for channel, account in ctx.team.accounts:
-        approvers = (each for each in ctx.team.approvers if each.covers(agent))
         yield [Place(channel, account, user) for a in approvers if (user := a.id_on(channel))]

@@ -140,5 +140,6 @@ class FileTrouble:
     cause: str
 
 
-ChatEvent = Tap | Message | Joined | Moved | Unreached | Listening | Deaf
-Event = ChatEvent | Delivered | Vanished | Started | Tick | TaskSeen | TaskGone | FileTrouble
+ChatEvent = Tap | Message | Joined | Moved | Unreached
+FileEvent = TaskSeen | TaskGone | FileTrouble
+Event = ChatEvent | FileEvent | Delivered | Vanished | Listening | Deaf | Started | Tick

@@ -16,6 +16,9 @@ from handlers.model.post import Chatter, Link, Move, Post
 from handlers.model.request import Request
 from handlers.model.run import Run
 
+# Within a chat, someone who is waiting for an answer goes first, and a tidy-up last.
+ANSWER, NEWS, TIDY_UP = 0, 1, 2
+
 
 @dataclass(frozen=True)
 class Remember:
@@ -36,7 +39,7 @@ class Show:
 
     place: Place
     post_id: str
-    urgency: int = 1
+    urgency: int = NEWS
     effect: Literal["show"] = "show"
 
 
@@ -47,7 +50,7 @@ class Say:
     reply_to: str | None = None
     replaces: str | None = None
     otherwise: tuple[Place, ...] = ()  # next in line, if the place cannot be reached
-    urgency: int = 1
+    urgency: int = NEWS
     effect: Literal["say"] = "say"
 
 
@@ -95,9 +98,6 @@ class Edit:
     keys: tuple[str, ...]
     value: Any
 
-
-# Within a chat, someone who is waiting for an answer goes first, and a tidy-up last.
-ANSWER, NEWS, TIDY_UP = 0, 1, 2
 
 Change = Request | Run | Post | Chatter | Link | Move | Remember | Alive
 Effect = Show | Say | Log | Reclaim

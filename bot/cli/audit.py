@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from bot.cli.common import current_settings, json_option, print_json
+from cards.text import one_line
 
 if TYPE_CHECKING:
     from handlers.model.request import Request
@@ -62,7 +63,5 @@ def _row(request: "Request") -> dict[str, str | None]:
 
 def _as_text(cell: str | None) -> str:
     """A spreadsheet would run a cell that starts like a formula."""
-    from cards.text import one_line
-
     text = one_line(cell or "", 4096)
     return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text

@@ -37,11 +37,8 @@ def check(file: Path, as_json: bool) -> None:
     # The real rules, on a ledger that is thrown away.
     ctx = Context(ledger := Ledger(), settings.team, datetime.now(UTC))
     ledger.apply(ctx.team, seen, ctx.now)
-    task, run, due = (
-        seen.task,
-        ledger.run_at(seen.path),
-        {r.phase_key: r for r in ledger.open_requests()},
-    )
+    task, run = seen.task, ledger.run_at(seen.path)
+    due = {request.phase_key: request for request in ledger.open_requests()}
     assert run is not None
     forecasts = forecast(ctx, task, run)
 

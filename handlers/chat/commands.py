@@ -54,7 +54,7 @@ def _agents(ctx: Context, *_: object) -> Card:
                 for binding in team.router.bindings
                 if binding.agent_id == agent and binding.match.peer is None
             ),
-            approvers=tuple(each.key for each in team.approvers if each.covers(agent)),
+            approvers=tuple(each.key for each in team.approvers_of(agent)),
         )
         for agent in team.agents
     ]

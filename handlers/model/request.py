@@ -113,12 +113,17 @@ class Request:
         return self.banked + max(0, (now - self.counting_since).total_seconds())
 
     @property
+    def past_deadline(self) -> bool:
+        """The second reminder has gone out, and silence has done what it may."""
+        return self.reminded_at >= self.rules.fall_back_after
+
+    @property
     def next_reminder(self) -> float:
         """The clock's reading at which the next reminder is due."""
         first, second = self.rules.remind_after, self.rules.fall_back_after
         if self.reminded_at < first < second:
             return first
-        if self.reminded_at < second:
+        if not self.past_deadline:
             return second
         return second + ((self.reminded_at - second) // DAY + 1) * DAY
 
@@ -132,7 +137,7 @@ class Request:
 
     def question(self, now: datetime) -> Question:
         left = timedelta(seconds=max(0, self.rules.fall_back_after - self.waited(now)))
-        turns = self.rules.turns_unattended and self.reminded_at < self.rules.fall_back_after
+        turns = self.rules.turns_unattended and not self.past_deadline
         return Question(self.id, self.brief, self.rules.silence, now + left, turns)
 
     @property

@@ -90,6 +90,9 @@ class Team:
             (a for a in self.approvers if any((channel, u) in a.ids for u in user_ids)), None
         )
 
+    def approvers_of(self, agent: str | None) -> list[Approver]:
+        return [approver for approver in self.approvers if approver.covers(agent)]
+
     def task_agent(self, task: Task) -> str | None:
         return normal_id(task.agent_id) if task.agent_id else self.roster.default
 

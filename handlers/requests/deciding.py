@@ -72,8 +72,7 @@ def withdraw(ctx: Context, request: Request, why: Ending) -> Steps[Request]:
 
 def tighten(ctx: Context, request: Request, rules: Rules) -> Steps[Request]:
     """Take from `rules` only what makes an open request safer."""
-    past_deadline = request.reminded_at >= request.rules.fall_back_after
-    tighter = request.rules.tightened(request.rules.held() if past_deadline else rules)
+    tighter = request.rules.tightened(request.rules.held() if request.past_deadline else rules)
     if tighter != request.rules:
         request = replace(request, rules=tighter)
         yield request

@@ -32,7 +32,7 @@ def _remind(ctx: Context, request: Request) -> Steps[None]:
     rules = request.rules
     # One reminder covers every moment that has passed, so there is never a pile of them.
     waited = max(request.waited(ctx.now), request.next_reminder)
-    daily = request.reminded_at >= rules.fall_back_after
+    daily = request.past_deadline
     falls_back = not daily and waited >= rules.fall_back_after
     taken = rules.silence if falls_back else Silence.WAIT
     turns_unattended = falls_back and rules.turns_unattended
@@ -74,6 +74,6 @@ def _mentions(ctx: Context, request: Request, card: Post) -> tuple[Mention, ...]
         return ()
     return tuple(
         Mention(user, approver.name or "")
-        for approver in ctx.team.approvers
-        if approver.covers(request.brief.agent) and (user := approver.id_on(card.place.channel))
+        for approver in ctx.team.approvers_of(request.brief.agent)
+        if (user := approver.id_on(card.place.channel))
     )

@@ -31,7 +31,7 @@ def forecast(ctx: Context, task: Task, run: Run) -> list[Forecast]:
         if gate is Gate.ASK:
             silence = policy.rules(phase, critical).silence
             places = tuple(places_for(ctx, agent, run.agent))
-            approvers = tuple(each.key for each in ctx.team.approvers if each.covers(agent))
+            approvers = tuple(each.key for each in ctx.team.approvers_of(agent))
             forecasts.append(Forecast(key, agent, critical, gate, silence, places, approvers))
         else:
             forecasts.append(Forecast(key, agent, critical, gate))

@@ -85,8 +85,10 @@ def _starts_afresh(run: Run, task: Task, requests: list[Request]) -> bool:
 
 def _reopens(run: Run, task: Task) -> bool:
     """There is work again, under the `status: completed` that we wrote when there was none."""
-    if task.stated_ending != "completed" or run.reopened:
-        return task.stated_ending == "completed"
+    if task.stated_ending != "completed":
+        return False
+    if run.reopened:  # and our edit of the status is not in the file yet
+        return True
     return run.ending == "completed" and any(
         phase.status in WAITING and (key not in run.tracks or run.tracks[key].status in FINISHED)
         for key, phase in task.phases.items()
