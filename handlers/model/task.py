@@ -22,6 +22,7 @@ _OTHER_NAMES = {
     "requireconfirmation": "requiresConfirmation",
     "needsconfirmation": "requiresConfirmation",
     "needconfirmation": "requiresConfirmation",
+    "confirmation.required": "requiresConfirmation",
     "requiresapproval": "requiresConfirmation",
     "iscritical": "critical",
     "risklevel": "risk",
@@ -69,6 +70,8 @@ def _over(chosen: _W, defaults: _W) -> _W:
 
 
 class Phase(Written):
+    other_names = _OTHER_NAMES
+
     name: Prose = ""
     status: PhaseStatus = Status.PENDING
     task: Prose = ""
@@ -92,12 +95,11 @@ class Phase(Written):
 
     @classmethod
     def reshape(cls, written: dict[str, Any]) -> dict[str, Any]:
-        implied = {name: v for key, v in written.items() if (name := _OTHER_NAMES.get(fold(key)))}
         entry = written.get("confirmation")
         if (entry.get("required") if isinstance(entry, dict) else entry) in (True, "required"):
-            implied["requiresConfirmation"] = True
+            written = written | {"confirmation.required": True}
         inline = isinstance(written.get("checkpoint"), dict)  # notes, and no file's name
-        return implied | written | ({"checkpoint": None} if inline else {})
+        return written | {"checkpoint": None} if inline else written
 
     def content(self, agent: str | None) -> str:
         """A digest of all that a decision on this phase is a decision about."""

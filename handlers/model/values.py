@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 from difflib import get_close_matches
 from functools import cache
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import (
     BaseModel,
@@ -39,6 +39,8 @@ class Written(BaseModel):
         str_strip_whitespace=True,
     )
 
+    other_names: ClassVar[dict[str, str]] = {}  # a folded key → the key that it stands for
+
     @model_validator(mode="before")
     @classmethod
     def _read_keys(cls, written: Any) -> Any:
@@ -51,7 +53,7 @@ class Written(BaseModel):
             if alias is None:
                 cls.on_unknown_key(key)
             elif value is not None and known.setdefault(alias, value) != value:
-                raise ValueError(f'"{alias}" is given twice, in two spellings; remove one')
+                raise ValueError(f'"{alias}" is given twice, under two names; keep only "{alias}"')
         return known
 
     @classmethod
@@ -87,7 +89,8 @@ class Ours(Written):
 @cache
 def _spellings(model: type[Written]) -> dict[str, str]:
     aliases = [field.alias or to_camel(name) for name, field in model.model_fields.items()]
-    return {spelling: alias for alias in aliases for spelling in (alias, fold(alias))}
+    own = {spelling: alias for alias in aliases for spelling in (alias, fold(alias))}
+    return own | model.other_names
 
 
 def _closest(model: type[Written], key: str, cutoff: float) -> str | None:

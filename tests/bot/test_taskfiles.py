@@ -41,6 +41,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(path):
         pytest.param(task(*[{}] * 5001), "more than 5000 phases", id="long"),
         (task({"critical": "maybe"}), "phases.p1.critical: write true or false"),
         (task({"critical": False, "Critical": True}), "given twice"),
+        (task({"critical": False, "isCritical": True}), '"critical" is given twice'),
         (task({"status": "nearly"}), 'phases.p1.status: "nearly" is not one of'),
         (task({}, userPreferences={"fallbackTimeout": 2}), "write milliseconds"),
         (task({"dependencies": ["p9"]}), 'there is no phase "p9"'),

@@ -31,6 +31,8 @@ def prefers(action):
         (ASKS | {"status": "approved"}, {"executionMode": "sequential"}, "pending"),
         ({"needsConfirmation": True, "status": "待确认"}, {}, "pending"),
         ({"confirmation": {"required": True}}, {}, "pending"),
+        ({"needsConfirmation": True, "requiresConfirmation": None}, {}, "pending"),
+        ({"confirmation": "required", "requiresConfirmation": None}, {}, "pending"),
     ],
 )
 def test_when_the_bot_asks(phase, fields, expected):
