@@ -19,6 +19,7 @@ lint: .venv/has-tools
 
 bench: .venv/has-product
 	$(BIN)/python -m benchmarks.telegram
+	$(BIN)/python -m benchmarks.driving
 
 lock: $(BIN)/python
 	$(BIN)/python -m pip install --quiet uv

@@ -1,77 +1,9 @@
-"""The real process beside the floor, on the Telegram simulator, in one run. Linux only."""
+"""Start, rest and answers: the real process beside the floor, in one run."""
 
 import asyncio
-import json
-import os
-import sys
-import time
-from asyncio.subprocess import DEVNULL
-from collections.abc import AsyncIterator, Awaitable
-from contextlib import asynccontextmanager
-from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 
-from bot.sandbox.chat import ChatMessage, Person
-from bot.sandbox.telegram.simulator import TelegramSimulator
-from cards.render.terminal import table
-
-ROOT = Path(__file__).parents[1]
-AMY = Person("Amy", 7001)
-# A group for each round, so that the bot's pacing of one chat is not what is measured.
-GROUPS = [f"-100{n}" for n in range(1, 31)]
-CROWD = "-100999"
-STARTS, IDLE_SECONDS, PAUSE = 5, 10, 0.15
-
-Figures = dict[str, float]
-
-
-class Bench:
-    def __init__(self, telegram: TelegramSimulator, folder: Path) -> None:
-        self.telegram, self.folder = telegram, folder
-        self.bot = telegram.add_bot("bench_bot", privacy=False)
-        for chat in (*GROUPS, CROWD):
-            telegram.add_group(chat, self.bot)
-        self.figures: Figures = {}
-
-    @asynccontextmanager
-    async def running(self, *arguments: str) -> AsyncIterator[int]:
-        """Start the program several times, and leave the last one running."""
-        starts = []
-        variables = {"PHASEGATE_HOME": "home", "PYTHONPATH": str(ROOT)}
-        for left in reversed(range(STARTS)):
-            began = time.perf_counter()
-            process = await asyncio.create_subprocess_exec(
-                sys.executable, *arguments, cwd=self.folder, env=variables, stderr=DEVNULL
-            )
-            try:
-                await self.telegram.until(lambda: self.telegram.listening(self.bot), 60)
-                starts.append(time.perf_counter() - began)
-                if not left:
-                    self.figures["start → listening (ms)"] = 1000 * median(starts)
-                    yield process.pid
-            finally:
-                process.terminate()
-                await process.wait()
-                await self.telegram.until(lambda: not self.telegram.listening(self.bot))
-
-    async def rest(self, pid: int) -> None:
-        """Wait for the work of starting to end, then measure the idle process."""
-        busy = _cpu_seconds(pid)
-        while True:
-            await asyncio.sleep(1)
-            before, busy = busy, _cpu_seconds(pid)
-            if busy - before < 0.1:
-                break
-        await asyncio.sleep(IDLE_SECONDS)
-        self.figures["idle CPU (% of a core)"] = 100 * (_cpu_seconds(pid) - busy) / IDLE_SECONDS
-        self.figures["idle memory (MiB)"] = _memory_mib(pid)
-
-    async def post(self, chat: str, number: int) -> ChatMessage:
-        def posts() -> list[ChatMessage]:
-            return [message for message in self.telegram.messages(chat) if message.from_bot]
-
-        return (await self.telegram.until(lambda: posts()[number:]))[0]
+from benchmarks.bench import AMY, CROWD, GROUPS, ROOT, Bench, compare, configure, timed, write_task
 
 
 async def floor(bench: Bench) -> None:
@@ -79,7 +11,7 @@ async def floor(bench: Bench) -> None:
     async with bench.running(str(ROOT / "benchmarks/floor.py"), api, CROWD) as pid:
         await bench.rest(pid)
         card = await bench.post(CROWD, 0)
-        taps = [await _timed(bench.telegram.tap(AMY, card, "Approve")) for _ in GROUPS]
+        taps = [await timed(bench.telegram.tap(AMY, card, "Approve")) for _ in GROUPS]
         bench.figures["tap → answer (ms)"] = median(taps)
 
 
@@ -87,15 +19,15 @@ async def phasegate(
     bench: Bench, other_tasks: int = 0, other_files: int = 0, phases: int = 5
 ) -> None:
     tasks = bench.folder / "tasks"
-    _configure(bench)
+    configure(bench)
     for n in range(other_tasks):
-        _write_task(tasks / f"other{n}", "main", 5)
+        write_task(tasks / f"other{n}", "main", 5)
     for n in range(other_files):
         (folder := tasks / f"files{n // 100}").mkdir(exist_ok=True)
         (folder / f"{n}.txt").touch()
 
     async def card_for(chat: str) -> None:
-        _write_task(tasks / chat, f"agent{chat}", phases)
+        write_task(tasks / chat, f"agent{chat}", phases)
         await bench.post(chat, 0)
 
     async def status_in(chat: str) -> None:
@@ -112,74 +44,14 @@ async def phasegate(
             ),
         }
         for name, action in rounds.items():
-            bench.figures[name] = median([await _timed(action(chat)) for chat in GROUPS])
+            bench.figures[name] = median([await timed(action(chat)) for chat in GROUPS])
 
 
-def _configure(bench: Bench) -> None:
-    def binding(chat: str) -> dict:
-        match = {"channel": "telegram", "peer": {"kind": "group", "id": chat}}
-        return {"agentId": f"agent{chat}", "match": match}
-
-    account = {"botToken": bench.bot.token, "apiRoot": bench.telegram.url, "chats": CROWD}
-    config = {
-        "channels": {"telegram": account},
-        "bindings": list(map(binding, GROUPS)),
-        "approvers": {"amy": {"telegram": AMY.number}},
-        "tasks": "tasks",
-        "language": "en",
-    }
-    (bench.folder / "tasks").mkdir()
-    (bench.folder / "phasegate.json5").write_text(json.dumps(config))
-
-
-def _write_task(folder: Path, agent: str, phases: int) -> None:
-    steps = {f"phase{n}": {"name": f"Step {n}", "critical": True} for n in range(phases)}
-    folder.mkdir()
-    task = {"taskId": folder.name, "agentId": agent, "phases": steps}
-    (folder / "task-progress.json").write_text(json.dumps(task))
-
-
-async def _timed(action: Awaitable[object]) -> float:
-    await asyncio.sleep(PAUSE)
-    began = time.perf_counter()
-    await action
-    return 1000 * (time.perf_counter() - began)
-
-
-def _cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-
-def _memory_mib(pid: int) -> float:
-    pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
-    return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
-
-
-async def main() -> None:
-    setups = {
-        "floor": floor,
-        "phasegate": phasegate,
-        "1,000 tasks": lambda bench: phasegate(bench, other_tasks=1000),
-        "100,000 files": lambda bench: phasegate(bench, other_files=100_000),
-        "1,000 phases": lambda bench: phasegate(bench, phases=1000),
-    }
-    results: dict[str, Figures] = {}
-    for name, setup in setups.items():
-        with TemporaryDirectory() as folder:
-            async with TelegramSimulator(rate_limits=False) as telegram:
-                await setup(bench := Bench(telegram, Path(folder)))
-        results[name] = bench.figures
-
-    def cell(figures: Figures, measure: str) -> str | None:
-        value, base = figures.get(measure), results["floor"].get(measure)
-        ratio = (
-            f" ({value / base:.1f}×)" if value and base and figures is not results["floor"] else ""
-        )
-        return None if value is None else f"{value:.1f}{ratio}"
-
-    rows = ([m, *(cell(figures, m) for figures in results.values())] for m in results["phasegate"])
-    print(table(("", *results), rows))
-
-
-asyncio.run(main())
+SETUPS = {
+    "floor": floor,
+    "phasegate": phasegate,
+    "1,000 tasks": lambda bench: phasegate(bench, other_tasks=1000),
+    "100,000 files": lambda bench: phasegate(bench, other_files=100_000),
+    "1,000 phases": lambda bench: phasegate(bench, phases=1000),
+}
+asyncio.run(compare(SETUPS))

@@ -11,21 +11,24 @@ from bot.channels.listener import Listener
 from bot.clock import Clock
 from bot.courier import Courier
 from bot.engine import Engine
+from bot.git import Repository
 from bot.home import Home, claimed
 from bot.ledger.ledger import Job, Ledger, Outcome
 from bot.logs import keep_secret
 from bot.outbox import Outbox
 from bot.pacing import Pacer
+from bot.plans import Plans
+from bot.runners.command import CommandRunner
+from bot.runners.foreman import Foreman
 from bot.settings.accounts import Account, TelegramAccount
 from bot.settings.load import Settings
 from bot.taskfiles import sidefiles
-from bot.taskfiles.folders import Folders
 from bot.taskfiles.reviewer import Reviewer
 from bot.taskfiles.watcher import Watcher
 from bot.timers import Timers
 from cards.wording import Voice
-from handlers.events import Deaf, Event, Started
-from handlers.steps import Say, Show
+from handlers.events import Deaf, Event, Started, Synced
+from handlers.steps import Abort, Launch, Log, ReadPlan, Reclaim, Say, Show, Sync, WritePlan
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +40,7 @@ class App:
         self._settings = settings
         self._clock = clock
         self._voice = voice = settings.team.voice
-        self._folders = Folders(settings.tasks)
+        self._folders = settings.folders()
         self._left_to_do = ledger.jobs(), ledger.task_paths()
         self._stopping = False
         self._loops: list[asyncio.Task[None]] = []
@@ -54,9 +57,15 @@ class App:
         self._courier = Courier(self._channels, engine, Pacer(clock), voice)
         self._outbox = Outbox(engine, self._perform)
         self._timers = Timers(engine, clock)
+        self._plans = Plans(settings.plans, self._folders)
+        runner = CommandRunner(settings.commands, settings.child_environment)
+        self.foreman = Foreman(runner, engine, self._folders, Home(settings.home).attempts)
 
     async def start(self) -> None:
-        await self.engine.handle(Started())
+        jobs, paths = self._left_to_do
+        self.foreman.clear_desk(jobs)
+        async with self.engine.insisting(Started()):
+            self._release([Outcome(jobs=jobs, reviews=paths)], None)
         for account in self._settings.accounts:
             if account.problem:
                 log.error("%s is not started: %s", account.bot, account.problem)
@@ -64,11 +73,9 @@ class App:
         listeners = (listener.run() for listener in self.listeners.values())
         loops = (*listeners, self.watcher.run(), self._timers.run())
         self._loops = [asyncio.create_task(loop) for loop in loops]
-        jobs, paths = self._left_to_do
-        self._release([Outcome(jobs=jobs, reviews=paths)], None)
 
     async def quiet(self) -> bool:
-        """Wait until no effect or review is under way. True if there was none to begin with."""
+        """Wait until only attempts are under way. True if that was so to begin with."""
         was_quiet = not self._workers
         while self._workers:
             await asyncio.wait(self._workers)
@@ -80,7 +87,8 @@ class App:
             await asyncio.wait([asyncio.create_task(self.quiet())], timeout=_GOODBYE_SECONDS)
         self._stopping = True
         self.reviewer.cancel_retries()
-        await _cancel(self._workers)
+        await _cancel([*self._workers, *self.foreman.workers])  # their attempts go on without us
+        self.foreman.close()
         await asyncio.gather(*(channel.close() for channel in self._channels.values()))
         await asyncio.to_thread(self.engine.close)
 
@@ -96,21 +104,38 @@ class App:
             for path in outcome.reviews:
                 self.reviewer.review(path)
             for job in outcome.jobs:
-                self._outbox.add(job)
+                if isinstance(job.effect, Launch):
+                    self.foreman.add(job, job.effect)
+                else:
+                    self._outbox.add(job)
         self._timers.wake_by(next_due)
 
     async def _perform(self, job: Job, failures: int) -> Event | None:
-        if isinstance(job.effect, Show | Say):
-            return await self._courier.deliver(job.effect, job.token, failures)
-        await asyncio.to_thread(sidefiles.perform, job.effect, self._folders, self._voice.zone)
+        match effect := job.effect:
+            case Show() | Say():
+                return await self._courier.deliver(effect, job.token, failures)
+            case Log() | Reclaim():
+                await asyncio.to_thread(sidefiles.perform, effect, self._folders, self._voice.zone)
+            case Abort():
+                await self.foreman.abort(effect.attempt_id)
+            case ReadPlan():
+                now = self._clock.now().astimezone(self._voice.zone)
+                return await asyncio.to_thread(self._plans.read, effect.wish, now)
+            case WritePlan():
+                trouble = await asyncio.to_thread(self._plans.write, effect)
+                self.reviewer.review(effect.copy.path)
+                return trouble
+            case Sync() if self._settings.sync:
+                repository = Repository(*self._settings.sync, self._settings.child_environment)
+                return Synced(effect, await repository.sync(f"Task complete: {effect.task}"))
         return None
 
 
 @asynccontextmanager
 async def running(settings: Settings, clock: Clock) -> AsyncIterator[App]:
-    keep_secret(secret for account in settings.accounts for secret in account.secrets)
+    keep_secret(settings.secrets)
     home = Home(settings.home)
-    with home.occupied(), claimed(Folders(settings.tasks).trees):
+    with home.occupied(), claimed(settings.folders().trees):
         app = App(settings, Ledger(home.ledger), clock)
         try:
             await app.start()

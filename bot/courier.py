@@ -8,6 +8,7 @@ from bot.channels.channel import (
     ChatMoved,
     ContentRefused,
     CredentialsRejected,
+    Limit,
     MessageGone,
     Sent,
     TryAgain,
@@ -21,11 +22,12 @@ from cards.wording import Voice
 from handlers.events import Delivered, Event, Moved, Unreached, Vanished
 from handlers.model.place import Place
 from handlers.requests.posts import drawing
-from handlers.steps import Say, Show
+from handlers.steps import PROGRESS, Say, Show
 
 log = logging.getLogger(__name__)
 
 _TRIES_WITH_REJECTED_CREDENTIALS = 3
+_PROGRESS_SHARE = ((2, 3), (10, 60))  # calls in so many seconds: half of a Telegram group's
 
 
 class Courier:
@@ -67,6 +69,9 @@ class Courier:
         return None
 
     async def _show(self, channel: Channel, show: Show, token: str) -> Event | None:
+        if show.urgency == PROGRESS:
+            share = f"{show.place.chat_key} progress"
+            await self._pacer.wait_for([Limit(share, *each) for each in _PROGRESS_SHARE])
         hearing = await channel.hearing(show.place)
         drawn = await self._engine.ask(lambda ctx: drawing(ctx, show.post_id, hearing))
         if drawn is None:

@@ -5,7 +5,7 @@ import logging
 import sqlite3
 from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from datetime import datetime
 from typing import TypeVar
 
@@ -47,15 +47,23 @@ class Engine:
         finally:
             self._release(outcomes, next_due)
 
-    async def handle(self, event: Event | None, finished: Job | None = None) -> list[Result]:
+    @asynccontextmanager
+    async def insisting(
+        self, event: Event | None, finished: Job | None = None
+    ) -> AsyncIterator[list[Result]]:
         """For events that nobody will send again: keep trying until the ledger takes it."""
-        waits = delays()
-        while True:
-            try:
-                async with self.storing([event] if event else [], finished) as results:
-                    return results[0] if results else []
-            except NotStored:
-                await asyncio.sleep(next(waits))
+        async with AsyncExitStack() as stack:
+            for wait in delays():
+                with suppress(NotStored):
+                    storing = self.storing([event] if event else [], finished)
+                    results = await stack.enter_async_context(storing)
+                    break
+                await asyncio.sleep(wait)
+            yield results[0] if results else []
+
+    async def handle(self, event: Event | None, finished: Job | None = None) -> list[Result]:
+        async with self.insisting(event, finished) as results:
+            return results
 
     async def ask(self, question: Callable[[Context], _T]) -> _T:
         context = Context(self._ledger, self._team, self._clock.now())

@@ -16,6 +16,7 @@ class Home:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.ledger = folder / "ledger.sqlite3"
+        self.attempts = folder / "attempts"
         self._lock = FileLock(folder / "run.lock")
 
     @contextmanager

@@ -10,7 +10,7 @@ from bot.channels.channel import TryAgain
 from bot.engine import Engine, NotStored
 from bot.ledger.ledger import Job
 from handlers.events import Event
-from handlers.steps import Say, Show
+from handlers.steps import PROGRESS, Abort, Effect, Log, Reclaim, Say, Show
 
 log = logging.getLogger(__name__)
 
@@ -26,11 +26,7 @@ class Outbox:
         self._lanes: dict[str, list[tuple[int, int, Job]]] = {}
 
     def add(self, job: Job) -> None:
-        effect = job.effect
-        if isinstance(effect, Show | Say):
-            lane, urgency = f"{effect.place.bot} {effect.place.chat}", effect.urgency
-        else:
-            lane, urgency = effect.path, 0
+        lane, urgency = _lane(job.effect), getattr(job.effect, "urgency", 0)
         heapq.heappush(self._lanes.setdefault(lane, []), (urgency, job.id, job))
         if lane not in self.workers:
             self.workers[lane] = asyncio.create_task(self._drain(lane))
@@ -55,3 +51,14 @@ class Outbox:
                 break
             await asyncio.sleep(wait)
         return None
+
+
+def _lane(effect: Effect) -> str:
+    match effect:
+        case Show() | Say():
+            return f"{effect.place.bot} {effect.place.chat} {effect.urgency == PROGRESS}"
+        case Log() | Reclaim():
+            return effect.path
+        case Abort():
+            return effect.attempt_id
+    return effect.effect

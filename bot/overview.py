@@ -7,8 +7,8 @@ from typing import Any
 from bot.home import Home
 from bot.ledger.ledger import Ledger
 from bot.settings.load import Settings
-from bot.taskfiles.folders import Folders
-from bot.taskfiles.reader import NotATask, Unreadable, read_task
+from bot.taskfiles.documents import Unreadable
+from bot.taskfiles.reader import NotATask, read_task
 from cards.card import Card
 from cards.lists import TaskReport, task_sections
 from cards.render.terminal import render
@@ -59,7 +59,7 @@ class Overview:
 
 
 def overview(settings: Settings) -> Overview:
-    home, folders = Home(settings.home), Folders(settings.tasks)
+    home, folders = Home(settings.home), settings.folders()
     ledger, now = home.read_ledger(), datetime.now(UTC)
     tasks, problems = [], {}
     for path in sorted({*folders.search(), *ledger.task_paths()}):
@@ -73,7 +73,7 @@ def overview(settings: Settings) -> Overview:
             run = ledger.run_at(path)
             same = run is not None and run.task_id == task.task_id
             requests = ledger.requests_of(run.id) if run and same else []
-            tasks.append((path, task, report_of_file(task, requests, now)))
+            tasks.append((path, task, report_of_file(task, run if same else None, requests, now)))
             if stuck := _why_stuck(ledger, path, requests):
                 problems[path] = stuck
     bots = {account.bot for account in settings.accounts}
@@ -84,7 +84,8 @@ def overview(settings: Settings) -> Overview:
 def _why_stuck(ledger: Ledger, path: str, requests: list[Request]) -> str | None:
     if cause := ledger.recall(trouble_mark("unwritable", path)):
         return f"the file cannot be written ({cause}); its decisions wait in the ledger"
-    if stopped := [r.id for r in requests if r.is_open and r.counting_since is None]:
+    due = (request for request in requests if request.is_open and not request.brief.early)
+    if stopped := [request.id for request in due if request.counting_since is None]:
         return (
             f"no approver has a working card for {', '.join(stopped)}, so no reminder or "
             "fallback is coming; the bot's log says why"

@@ -6,12 +6,16 @@ import os
 import signal
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import UTC, datetime
 
 from bot.app import running
 from bot.clock import Clock
 from bot.errors import UserError
 from bot.logs import start_logging
+from bot.plans import Plans, in_words
 from bot.settings.load import Settings
+from handlers.events import PlanTrouble
+from handlers.model.plan import Wish
 
 log = logging.getLogger(__name__)
 
@@ -63,6 +67,11 @@ def _gaps(settings: Settings) -> Iterator[str]:
     for path in settings.tasks:
         if not os.access(path, os.R_OK):
             yield f"{path} is missing or closed to this user. It is watched once that changes."
+    plans = Plans(settings.plans, settings.folders())
+    for schedule in team.schedules:
+        trouble = plans.read(Wish(schedule.plan, schedule.values), datetime.now(UTC))
+        if isinstance(trouble, PlanTrouble):
+            yield f'The scheduled plan "{schedule.plan}" will not start. {in_words(trouble)}'
     for binding in team.router.bindings:
         match = binding.match
         names = [name for channel, name in team.accounts if channel == match.channel]

@@ -19,7 +19,20 @@ class Tone(StrEnum):
 class Verb(StrEnum):
     APPROVE = "approve"
     SKIP = "skip"
+    GIVE_UP = "give-up"  # on a failed phase, and so on its task
+    # The rest are about a run, and not a request.
     ASK_ALWAYS = "ask-always"
+    CONFIRMATION = "confirmation"
+    UNATTENDED = "unattended"
+    PAUSE = "pause"
+    RESUME = "resume"
+    STOP = "stop"
+    REPLACE = "replace"
+    SYNC = "sync"
+
+    @property
+    def decides(self) -> bool:
+        return self in (Verb.APPROVE, Verb.SKIP, Verb.GIVE_UP)
 
 
 @dataclass(frozen=True)
@@ -78,10 +91,15 @@ class Card:
     mentions: tuple[Mention, ...] = ()
     # The message with no outside text in it, for when a platform refuses the whole.
     gist: str = ""
+    silent: bool = False  # no sound on the phone, where the platform can do that
 
     @property
     def buttons(self) -> tuple[Button, ...]:
         return tuple(button for section in self.sections for button in section.buttons)
+
+    @property
+    def request_ids(self) -> tuple[str, ...]:
+        return tuple(section.request_id for section in self.sections if section.request_id)
 
 
 def note(*lines: str) -> Card:

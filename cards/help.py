@@ -3,7 +3,10 @@
 from cards.card import Card, Section
 from cards.wording import Voice
 
-_COMMANDS = ("status", "approve", "skip", "history", "agents", "id", "help")
+_COMMANDS = (
+    *("status", "approve", "skip", "mode", "run", "pause", "resume", "stop", "retry"),
+    *("history", "agents", "id", "help"),
+)
 
 
 def help_card(voice: Voice) -> Card:

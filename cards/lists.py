@@ -1,17 +1,28 @@
 """Cards that list things, each cut to what one message can hold."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 
 from cards.card import Card, Section, Tone
 from cards.request import Outcome, Question, offer, outcome_lines, receipt
-from cards.text import progress_bar
+from cards.text import one_line, progress_bar
 from cards.wording import Voice
 
 # Telegram takes 4096 units. The rest is room for the title and for outcomes that replace offers.
 _ROOM = 3300
 _PHASES_SHOWN = 12
 OFFERS_SHOWN = 8
+_END_TONES = {"completed": Tone.GOOD, "failed": Tone.ALERT, "stopped": Tone.MUTED}
+
+
+@dataclass(frozen=True)
+class Pace:
+    """What tells a phase at work from one that is stuck. Times are seconds."""
+
+    elapsed: float
+    attempt: int = 1
+    steps: tuple[int, int | None] | None = None
+    since_step: float = 0
 
 
 @dataclass(frozen=True)
@@ -20,32 +31,77 @@ class TaskReport:
     state: str
     phases: tuple[tuple[str, str], ...]  # each phase's name and state
     questions: tuple[Question, ...] = ()
+    pace: dict[int, Pace] = field(default_factory=dict)  # by the phase's number
+    task_id: str = ""
+
+    @property
+    def done(self) -> int:
+        return sum(state in ("completed", "skipped") for _, state in self.phases)
 
 
 def status_card(voice: Voice, reports: list[TaskReport], more: bool = False) -> Card:
     sections = [section for report in reports for section in task_sections(voice, report)]
+    return Card(voice.say("status.title"), sections=fit_tasks(voice, sections, more))
+
+
+def fit_tasks(voice: Voice, sections: list[Section], more: bool = False) -> tuple[Section, ...]:
     shown = _fit(sections)
     if more or len(shown) < len(sections):
         shown.append(Section(footnote=voice.say("status.more")))
-    return Card(voice.say("status.title"), sections=tuple(shown))
+    return tuple(shown)
+
+
+def progress_card(voice: Voice, report: TaskReport, values: dict[str, str]) -> Card:
+    """A driven task's own card. Its requests have theirs."""
+    given = tuple(one_line(f"{name} = {value}", 100) for name, value in values.items())[:5]
+    over = report.state in _END_TONES
+    body = Section(
+        lines=(*given, *task_sections(voice, report)[0].lines),
+        footnote="" if over else voice.say("progress.how"),
+    )
+    title, tone = voice.say("progress.title", task=report.name), _END_TONES.get(report.state)
+    return Card(title, tone or Tone.INFO, (body,), silent=True)
 
 
 def task_sections(voice: Voice, report: TaskReport, limit: int = _PHASES_SHOWN) -> list[Section]:
     """A task's progress, the phases around the one at hand, and its open requests."""
-    finished = [state in ("completed", "skipped") for _, state in report.phases]
-    done, total = sum(finished), len(finished)
-    at_hand = finished.index(False) if done < total else total
-    first = max(0, min(at_hand - 2, total - limit))
-    lines = [
-        voice.say(f"phase.{state}", number=number, name=name)
-        for number, (name, state) in enumerate(report.phases[first : first + limit], first + 1)
-    ]
-    if total > limit:
-        lines.append(voice.say("more", n=total - limit))
-    bar, state = progress_bar(done, total), voice.say(f"task.{report.state}")
-    progress = voice.say("status.progress", bar=bar, done=done, total=total, state=state)
-    overview = Section(heading=report.name, lines=(progress, *lines))
+    lines = [progress_line(voice, report)]
+    for number in _worth_showing(report, limit):
+        name, state = report.phases[number - 1]
+        line = voice.say(f"phase.{state}", number=number, name=name)
+        lines.append(" · ".join((line, *_pace(voice, report.pace.get(number)))))
+    if len(report.phases) > limit:
+        lines.append(voice.say("more", n=len(report.phases) - limit))
+    overview = Section(heading=report.name, lines=tuple(lines))
     return [overview, *(offer(voice, question) for question in report.questions)]
+
+
+def progress_line(voice: Voice, report: TaskReport) -> str:
+    done, total, state = report.done, len(report.phases), voice.say(f"task.{report.state}")
+    bar = progress_bar(done, total)
+    return voice.say("status.progress", bar=bar, done=done, total=total, state=state)
+
+
+def _worth_showing(report: TaskReport, limit: int) -> list[int]:
+    """By number: those that run or have failed, then those around the first unfinished."""
+    states = list(enumerate((state for _, state in report.phases), 1))
+    at_hand = next((n for n, state in states if state not in ("completed", "skipped")), len(states))
+    first = max(1, min(at_hand - 2, len(states) - limit + 1))
+    busy = [number for number, state in states if state in ("running", "failed")]
+    return sorted(list(dict.fromkeys((*busy, *range(first, len(states) + 1)[:limit])))[:limit])
+
+
+def _pace(voice: Voice, pace: Pace | None) -> Iterator[str]:
+    if pace is None:
+        return
+    yield voice.span(pace.elapsed)
+    if pace.attempt > 1:
+        yield voice.say("pace.attempt", n=pace.attempt)
+    if pace.steps:
+        done, total = pace.steps
+        yield voice.say("pace.step", step=f"{done}/{total}" if total else done)
+        if pace.since_step >= 60:
+            yield voice.say("pace.still", span=voice.span(pace.since_step // 60 * 60))
 
 
 def which_card(voice: Voice, questions: list[Question], in_doubt: bool) -> Card:

@@ -1,7 +1,8 @@
 """What the bot says unasked: reminders, and news of a task."""
 
-from cards.card import Action, Button, Card, Section, Tone, Verb
+from cards.card import Card, Section, Tone, Verb
 from cards.request import Question, Silence, silence_line
+from cards.steering import run_button
 from cards.wording import Voice
 
 _REMINDERS = {
@@ -22,7 +23,8 @@ def reminder(
 ) -> Card:
     """How long a request has waited, and what silence has just done with it or will do."""
     brief, code, span = question.brief, question.code, voice.span(waited)
-    lines = [voice.say(_REMINDERS[taken], phase=brief.phase, task=brief.task, code=code, span=span)]
+    key = "remind.stuck" if brief.stuck else _REMINDERS[taken]
+    lines = [voice.say(key, phase=brief.phase, task=brief.task, code=code, span=span)]
     if taken is Silence.WAIT and not daily:
         lines.append(silence_line(voice, question))
     if turns_unattended:
@@ -31,13 +33,8 @@ def reminder(
 
 
 def task_found(voice: Voice, task: str, total: int, run_id: str) -> Card:
-    button = Button(voice.say("button.ask_always"), Action(Verb.ASK_ALWAYS, run_id))
+    button = run_button(voice, Verb.ASK_ALWAYS, run_id)
     body = Section(lines=(voice.say("news.found.body", total=total),), buttons=(button,))
-    return Card(voice.say("news.found", task=task), sections=(body,))
-
-
-def task_asks_always(voice: Voice, task: str, by: str) -> Card:
-    body = Section(lines=(voice.say("news.ask_always", task=task, by=by),))
     return Card(voice.say("news.found", task=task), sections=(body,))
 
 

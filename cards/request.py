@@ -29,6 +29,7 @@ class Ending(StrEnum):
     APPROVED = "approved"
     SKIPPED = "skipped"
     REFUSED = "refused"
+    STOPPED = "stopped"
     AUTO_APPROVED = "auto_approved"
     AUTO_SKIPPED = "auto_skipped"
     # The rest close a request with no decision, or void the one it had.
@@ -38,6 +39,7 @@ class Ending(StrEnum):
     TASK_OVER = "task_over"
     EXPIRED = "expired"
     BYPASSED = "bypassed"
+    CAME_DUE = "came_due"
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,16 @@ class Caution:
 
     kind: str
     about: str = ""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why a phase did not complete, or could not start."""
+
+    kind: str
+    about: str = ""
+    output: tuple[str, ...] = ()  # its last lines
+    log: str = ""
 
 
 @dataclass(frozen=True)
@@ -68,6 +80,14 @@ class Brief:
     previous: tuple[str, str] | None = None  # a phase's name and its result
     after_skip: str | None = None
     cautions: tuple[Caution, ...] = ()
+    early: bool = False  # asked ahead of its turn
+    failure: Failure | None = None  # of the last attempt
+    stuck: bool = False  # it has failed for good, so that approving it is a retry
+
+    @property
+    def kind(self) -> str:
+        """What its wording goes by."""
+        return ".stuck" if self.stuck else ".early" if self.early else ".critical" * self.critical
 
 
 @dataclass(frozen=True)
@@ -90,6 +110,8 @@ class Outcome:
 
 
 _TONES = {Ending.APPROVED: Tone.GOOD, Ending.AUTO_APPROVED: Tone.GOOD, Ending.BYPASSED: Tone.ALERT}
+_ANSWERS = {"approve": Verb.APPROVE, "skip": Verb.SKIP}
+_WAYS_ON = {"retry": Verb.APPROVE, "skip": Verb.SKIP, "stop": Verb.GIVE_UP}
 
 
 def question_card(voice: Voice, question: Question, hearing: Hearing) -> Card:
@@ -97,31 +119,31 @@ def question_card(voice: Voice, question: Question, hearing: Hearing) -> Card:
     after_skip = "ask.after_skip" if brief.after_skip else "ask.after_skip.nothing"
     choice = Section(
         lines=(
-            *(voice.say(f"caution.{each.kind}", about=each.about) for each in brief.cautions),
+            *_cautions(voice, brief),
             voice.say(after_skip, phase=brief.after_skip),
             silence_line(voice, question),
             *_afterwards(voice, question),
         ),
-        buttons=_buttons(voice, code),
-        footnote=voice.say(hearing, code=code),
+        buttons=_buttons(voice, question),
+        footnote=voice.say("ask.how.stuck" if brief.stuck else hearing, code=code),
     )
     return Card(
-        title=voice.say("ask.title.critical" if brief.critical else "ask.title", phase=brief.phase),
-        tone=Tone.ALERT if brief.critical else Tone.ASK,
-        sections=(_facts(voice, brief), choice),
+        title=voice.say(f"ask.title{brief.kind}", phase=brief.phase),
+        tone=Tone.ALERT if brief.critical or brief.stuck else Tone.ASK,
+        sections=(*_failure(voice, brief), _facts(voice, brief), choice),
         gist=voice.say("ask.gist", code=code),
     )
 
 
 def outcome_card(voice: Voice, outcome: Outcome) -> Card:
-    ending = voice.say(f"ended.{outcome.ending}")
+    ending = _ending(voice, outcome)
     result = Section(
         lines=outcome_lines(voice, outcome), footnote=voice.say("ask.code", code=outcome.code)
     )
     return Card(
         title=voice.say("ended.title", ending=ending, phase=outcome.brief.phase),
         tone=_TONES.get(outcome.ending, Tone.MUTED),
-        sections=(_facts(voice, outcome.brief), result),
+        sections=(*_failure(voice, outcome.brief), _facts(voice, outcome.brief), result),
         gist=voice.say("ended.title", ending=ending, phase=outcome.code),
     )
 
@@ -137,7 +159,7 @@ def outcome_lines(voice: Voice, outcome: Outcome) -> tuple[str, ...]:
 
 def receipt(voice: Voice, outcome: Outcome) -> str:
     """One line that names what was decided, so that a slip is noticed at once."""
-    ending = voice.say(f"ended.{outcome.ending}")
+    ending = _ending(voice, outcome)
     return voice.say("answer.decided", ending=ending, phase=outcome.brief.phase, code=outcome.code)
 
 
@@ -147,20 +169,25 @@ def already_settled(voice: Voice, outcome: Outcome) -> str:
 
 
 def silence_line(voice: Voice, question: Question) -> str:
-    return voice.say(f"silence.{question.silence}", time=voice.time(question.deadline))
+    what = "early" if question.brief.early else question.silence
+    return voice.say(f"silence.{what}", time=voice.time(question.deadline))
+
+
+def cause(voice: Voice, failure: Failure) -> str:
+    return voice.say(f"cause.{failure.kind}", about=failure.about)
 
 
 def offer(voice: Voice, question: Question) -> Section:
     """A request in short, with its buttons, for a card that may hold several."""
     brief, code = question.brief, question.code
-    key = "waiting.critical" if brief.critical else "waiting"
     return Section(
         lines=(
-            voice.say(key, code=code, phase=brief.phase, task=brief.task),
+            voice.say(f"waiting{brief.kind}", code=code, phase=brief.phase, task=brief.task),
+            *_cautions(voice, brief),
             silence_line(voice, question),
         ),
         # Telegram stacks all buttons under the text, so each must name its request.
-        buttons=_buttons(voice, code, f" {code} {one_line(brief.phase, 12)}"),
+        buttons=_buttons(voice, question, f" {code} {one_line(brief.phase, 12)}"),
         request_id=code,
     )
 
@@ -179,11 +206,11 @@ def withheld(voice: Voice, card: Card) -> Card:
     rows = (Section(buttons=_unnamed(s.buttons)) for s in card.sections if s.buttons)
     notice = Section(lines=(voice.say("withheld"),))
     mentions = tuple(replace(each, name="") for each in card.mentions)
-    return Card(card.gist, card.tone, (notice, *rows), mentions)
+    return Card(card.gist, card.tone, (notice, *rows), mentions, silent=card.silent)
 
 
 def _afterwards(voice: Voice, question: Question) -> tuple[str, ...]:
-    if question.turns_unattended and question.brief.after_skip:
+    if question.turns_unattended and question.brief.after_skip and not question.brief.early:
         return (voice.say("silence.unattended", time=voice.time(question.deadline)),)
     return ()
 
@@ -195,11 +222,30 @@ def _unnamed(buttons: tuple[Button, ...]) -> tuple[Button, ...]:
     )
 
 
-def _buttons(voice: Voice, code: str, suffix: str = "") -> tuple[Button, ...]:
+def _buttons(voice: Voice, question: Question, suffix: str = "") -> tuple[Button, ...]:
     return tuple(
-        Button(voice.say(f"button.{verb}") + suffix, Action(verb, code))
-        for verb in (Verb.APPROVE, Verb.SKIP)
+        Button(voice.say(f"button.{name}") + suffix, Action(verb, question.code))
+        for name, verb in (_WAYS_ON if question.brief.stuck else _ANSWERS).items()
     )
+
+
+def _cautions(voice: Voice, brief: Brief) -> tuple[str, ...]:
+    return tuple(voice.say(f"caution.{each.kind}", about=each.about) for each in brief.cautions)
+
+
+def _ending(voice: Voice, outcome: Outcome) -> str:
+    retried = outcome.brief.stuck and outcome.ending is Ending.APPROVED
+    return voice.say("ended.retried" if retried else f"ended.{outcome.ending}")
+
+
+def _failure(voice: Voice, brief: Brief) -> tuple[Section, ...]:
+    if (failure := brief.failure) is None:
+        return ()
+    lines = [voice.say("trouble.cause" if brief.stuck else "ask.last", cause=cause(voice, failure))]
+    if failure.output:
+        lines += [voice.say("ask.output_end"), *(f"› {line}" for line in failure.output)]
+    log = voice.say("ask.log", path=failure.log) if failure.log else ""
+    return (Section(lines=tuple(lines), footnote=log),)
 
 
 def _facts(voice: Voice, brief: Brief) -> Section:

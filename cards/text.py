@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 # Terminal escapes, direction overrides that reorder what is read, and halves of characters.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_COLOUR = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
 
 # What chat clients make tappable with no markup at all: addresses, @names and /commands.
 _AUTOLINK = re.compile(
@@ -21,6 +22,12 @@ def one_line(text: str, limit: int = 200) -> str:
     """Flatten and shorten text, so that it cannot pose as another line of the card."""
     flat = " ".join(_UNPRINTABLE.sub(" ", text).split())
     return flat if len(flat) <= limit else flat[: limit - 1] + "…"
+
+
+def last_lines(text: str, count: int = 8) -> tuple[str, ...]:
+    """The end of a program's output, without its colours."""
+    lines = (one_line(line, 140) for line in _COLOUR.sub("", text).splitlines())
+    return tuple(filter(None, lines))[-count:]
 
 
 def guard_links(text: str, plain: Callable[[str], str], inert: Callable[[str], str]) -> str:

@@ -5,6 +5,9 @@ from typing import assert_never
 from handlers import events
 from handlers.chat.messages import on_message
 from handlers.chat.taps import on_tap
+from handlers.drive import plans, schedules
+from handlers.drive.endings import on_synced
+from handlers.drive.outcomes import on_attempt_ended
 from handlers.requests import reach
 from handlers.requests.clock import keep_time
 from handlers.requests.posts import on_delivered, on_vanished
@@ -13,12 +16,14 @@ from handlers.state import Context
 from handlers.steps import Steps
 from handlers.tasks.review import on_task_seen
 from handlers.tasks.runs import on_task_gone
+from handlers.tasks.timers import wake_runs
 from handlers.tasks.trouble import on_file_trouble
 
 
 def dispatch(ctx: Context, event: events.Event) -> Steps[None]:
     if isinstance(event, events.Started):
         yield from reach.on_started(ctx)
+        yield from schedules.set_alarms(ctx)
         return
     yield from keep_time(ctx)
     match event:
@@ -34,6 +39,16 @@ def dispatch(ctx: Context, event: events.Event) -> Steps[None]:
             yield from on_file_trouble(ctx, event)
         case events.Tick():
             yield from on_tick(ctx)
+            yield from wake_runs(ctx)
+            yield from schedules.ring_alarms(ctx)
+        case events.AttemptEnded():
+            yield from on_attempt_ended(ctx, event)
+        case events.PlanRead():
+            yield from plans.on_plan_read(ctx, event)
+        case events.PlanTrouble():
+            yield from plans.on_plan_trouble(ctx, event)
+        case events.Synced():
+            yield from on_synced(ctx, event)
         case events.Delivered():
             yield from on_delivered(ctx, event)
         case events.Vanished():

@@ -3,13 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from cards.card import Action
+from handlers.model.checkpoint import Cache, Checkpoint
 from handlers.model.place import Place
+from handlers.model.plan import Wish
 from handlers.model.post import Position
-from handlers.model.task import Checkpoint, Task
-from handlers.steps import Say
+from handlers.model.preferences import PreferenceFile
+from handlers.model.task import Task
+from handlers.model.work import Exit
+from handlers.steps import Copy, Launch, Say, Sync
 
 
 @dataclass(frozen=True)
@@ -114,6 +118,8 @@ class PhaseFiles:
     outside: bool = False  # the checkpoint is not within the task folders
     checkpoint: Checkpoint | None = None
     checkpoint_modified: float = 0
+    cache: Cache | None = None  # read only while the bot runs the phase
+    unsafe_output: str | None = None  # an output outside the preferences' safePaths
 
 
 @dataclass(frozen=True)
@@ -125,6 +131,8 @@ class TaskSeen:
     modified: float
     read_at: float
     files: Mapping[str, PhaseFiles] = field(default_factory=dict)
+    preference_files: tuple[PreferenceFile, ...] = ()
+    preferences_written: Mapping[str, Any] = field(default_factory=dict)  # all that they say
 
 
 @dataclass(frozen=True)
@@ -140,6 +148,35 @@ class FileTrouble:
     cause: str
 
 
+@dataclass(frozen=True)
+class AttemptEnded:
+    launch: Launch
+    exit: Exit
+
+
+@dataclass(frozen=True)
+class PlanRead:
+    wish: Wish
+    task: Task
+    copy: Copy
+
+
+@dataclass(frozen=True)
+class PlanTrouble:
+    wish: Wish
+    kind: str
+    about: str
+
+
+@dataclass(frozen=True)
+class Synced:
+    sync: Sync
+    problem: str | None
+
+
 ChatEvent = Tap | Message | Joined | Moved | Unreached
 FileEvent = TaskSeen | TaskGone | FileTrouble
-Event = ChatEvent | FileEvent | Delivered | Vanished | Listening | Deaf | Started | Tick
+DriveEvent = AttemptEnded | PlanRead | PlanTrouble | Synced
+Event = (
+    ChatEvent | FileEvent | DriveEvent | Delivered | Vanished | Listening | Deaf | Started | Tick
+)

@@ -6,18 +6,21 @@ A *result* goes straight back to whoever brought the event, once all of that is 
 """
 
 from collections.abc import Generator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, TypeVar
 
 from cards.card import Card
 from handlers.model.place import Place
+from handlers.model.plan import Alarm, Wish
 from handlers.model.post import Chatter, Link, Move, Post
 from handlers.model.request import Request
 from handlers.model.run import Run
+from handlers.model.work import Earlier
 
 # Within a chat, someone who is waiting for an answer goes first, and a tidy-up last.
-ANSWER, NEWS, TIDY_UP = 0, 1, 2
+# Progress gets only a share of what the chat allows, so that it never holds up the others.
+ANSWER, NEWS, TIDY_UP, PROGRESS = 0, 1, 2, 3
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,65 @@ class Reclaim:
 
 
 @dataclass(frozen=True)
+class Launch:
+    """Make one attempt at a phase. It is done when the attempt has ended."""
+
+    id: str
+    path: str
+    key: str
+    agent: str
+    number: int
+    text: str
+    timeout: float  # seconds; 0 for none
+    checkpoint_path: str
+    cache_path: str
+    log_path: str
+    comment: str = ""
+    earlier: tuple[Earlier, ...] = ()
+    values: dict[str, str] = field(default_factory=dict)
+    preferences: str = "{}"  # JSON
+    effect: Literal["launch"] = "launch"
+
+
+@dataclass(frozen=True)
+class Abort:
+    attempt_id: str
+    effect: Literal["abort"] = "abort"
+
+
+@dataclass(frozen=True)
+class ReadPlan:
+    wish: Wish
+    effect: Literal["read-plan"] = "read-plan"
+
+
+@dataclass(frozen=True)
+class Copy:
+    """A plan, made ready to run."""
+
+    source: str
+    path: str
+    text: str
+
+
+@dataclass(frozen=True)
+class WritePlan:
+    wish: Wish
+    copy: Copy
+    effect: Literal["write-plan"] = "write-plan"
+
+
+@dataclass(frozen=True)
+class Sync:
+    """Commit the paths in the settings, and push."""
+
+    run_id: str
+    task: str
+    again: bool = False
+    effect: Literal["sync"] = "sync"
+
+
+@dataclass(frozen=True)
 class Review:
     """Read a task file afresh. Not stored: every start reviews every file."""
 
@@ -99,8 +161,8 @@ class Edit:
     value: Any
 
 
-Change = Request | Run | Post | Chatter | Link | Move | Remember | Alive
-Effect = Show | Say | Log | Reclaim
+Change = Request | Run | Post | Chatter | Link | Move | Remember | Alive | Alarm
+Effect = Show | Say | Log | Reclaim | Launch | Abort | ReadPlan | WritePlan | Sync
 Result = Toast | Edit
 Step = Change | Effect | Review | Result
 

@@ -12,10 +12,11 @@ from cards.render.terminal import render
 from cards.request import Hearing
 from cards.wording import Voice
 from handlers import events
+from handlers.model.checkpoint import Checkpoint
 from handlers.model.place import Place
 from handlers.model.post import Position
 from handlers.model.roster import Binding, Roster, Session, TaskDefaults
-from handlers.model.task import Checkpoint, Task
+from handlers.model.task import Task
 from handlers.model.team import Approver, Team
 from handlers.requests.posts import drawing
 from handlers.routing import Router

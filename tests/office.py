@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 from pathlib import Path
 
 from bot.demo.stage import Stage
@@ -79,8 +80,8 @@ class Office(Stage):
         self.configure(*names, **settings)
         await self.start()
 
-    async def start(self):
-        await self.start_bot({})
+    async def start(self, **variables):
+        await self.start_bot(self.settings({"PATH": os.environ["PATH"], **variables}))
         await asyncio.wait_for(self.listening(), 10)
         await self.settle()
 

@@ -7,6 +7,7 @@ from bot.cli.check import check
 from bot.cli.demo import demo
 from bot.cli.routes import routes
 from bot.cli.run import run
+from bot.cli.start import start
 from bot.cli.status import status
 from bot.errors import UserError
 
@@ -22,7 +23,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[demo, run, status, routes, check, audit],
+    commands=[demo, run, start, status, routes, check, audit],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="phasegate")

@@ -20,12 +20,13 @@ def check(file: Path, as_json: bool) -> None:
     from datetime import UTC, datetime
 
     from bot.ledger.ledger import Ledger
+    from bot.taskfiles.documents import Unreadable
     from bot.taskfiles.folders import TASK_FILE, Folders, in_real_folder
-    from bot.taskfiles.reader import NotATask, Unreadable, read_task
+    from bot.taskfiles.reader import NotATask, read_task
     from cards.render.terminal import render, table
     from cards.request import Hearing, question_card
     from handlers.state import Context
-    from handlers.tasks.forecast import forecast
+    from handlers.tasks.forecast import forecast, pitfalls
 
     settings = current_settings()
     file = file / TASK_FILE if file.is_dir() else file
@@ -40,7 +41,7 @@ def check(file: Path, as_json: bool) -> None:
     task, run = seen.task, ledger.run_at(seen.path)
     due = {request.phase_key: request for request in ledger.open_requests()}
     assert run is not None
-    forecasts = forecast(ctx, task, run)
+    forecasts, warnings = forecast(ctx, seen, run), list(pitfalls(ctx, task))
 
     if as_json:
         phases = [
@@ -58,7 +59,8 @@ def check(file: Path, as_json: bool) -> None:
             }
             for each in forecasts
         ]
-        print_json({"taskId": task.task_id, "taskName": task.title, "phases": phases})
+        about = {"taskId": task.task_id, "taskName": task.title, "driven": task.driven}
+        print_json(about | {"phases": phases, "warnings": warnings})
         return
 
     header = ("PHASE", "NAME", "STATUS", "AGENT", "GATE", "UNANSWERED", "APPROVERS", "CHATS")
@@ -73,7 +75,9 @@ def check(file: Path, as_json: bool) -> None:
         for each in forecasts
     )
     click.echo(f"{task.title}: the file is valid.\n\n{table(header, rows)}")
-    if not Folders(settings.tasks).expect(in_real_folder(seen.path)):
+    for warning in warnings:
+        click.echo(f"Warning: {warning}")
+    if not settings.folders().expect(in_real_folder(seen.path)):
         click.echo(
             "\nThe tasks setting does not cover this file. Add its folder, or pass it to run."
         )

@@ -1,1 +1,1 @@
-"""The real bot on the sandbox, with a sample task and a stand-in agent."""
+"""The real bot on the sandbox, driving a plan with real commands."""

@@ -10,7 +10,7 @@ from bot.sandbox.chat import ChatMessage, ShownButton
 from cards.render.terminal import frame
 from cards.wording import Voice
 
-_NOISE = ("lastUpdated", "completedAt", "requestedAt", "decidedAt", "lastReminder", "remindersSent")
+_NOISE = ("At", "lastUpdated", "lastReminder", "remindersSent", "retries")
 
 
 class Screen:

@@ -1,5 +1,6 @@
 """Both simulators and the real bot on one movable clock, for the demo and the tests."""
 
+import asyncio
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
 from pathlib import Path
@@ -9,7 +10,7 @@ from bot.app import App, running
 from bot.demo.clock import MovableClock
 from bot.sandbox.feishu.simulator import FeishuSimulator
 from bot.sandbox.telegram.simulator import TelegramSimulator
-from bot.settings.load import load_settings
+from bot.settings.load import Settings, load_settings
 from handlers.events import Tick
 from handlers.requests.clock import LONGEST_BLINK
 
@@ -34,11 +35,14 @@ class Stage:
         await self.stop_bot()
         await self._platforms.aclose()
 
-    async def start_bot(self, variables: Mapping[str, str]) -> None:
+    def settings(self, variables: Mapping[str, str]) -> Settings:
         """Only `variables` and the folder count: the user's own settings stay out of it."""
-        own = {"PHASEGATE_HOME": str(self.folder / "home"), **variables}
-        bot = running(load_settings(own, self.folder), self.clock)
-        self.app = await self._bot.enter_async_context(bot)
+        return load_settings(
+            {"PHASEGATE_HOME": str(self.folder / "home"), **variables}, self.folder
+        )
+
+    async def start_bot(self, settings: Settings) -> None:
+        self.app = await self._bot.enter_async_context(running(settings, self.clock))
 
     async def stop_bot(self) -> None:
         await self._bot.aclose()
@@ -55,6 +59,13 @@ class Stage:
             await self.telegram.until(lambda: self.telegram.idle)
             if await self.app.quiet():
                 return
+
+    async def work(self) -> None:
+        """Also wait for each attempt that the bot makes, until it makes no more."""
+        await self.settle()
+        while self.app.foreman.workers:
+            await asyncio.wait(self.app.foreman.workers)
+            await self.settle()
 
     async def pass_time(self, seconds: float) -> None:
         """In small steps: to the bot, one leap would be a machine asleep, which is not silence."""

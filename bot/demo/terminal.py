@@ -8,7 +8,6 @@ import sys
 import threading
 from collections.abc import AsyncIterator
 from datetime import UTC
-from importlib.resources import files
 from io import FileIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,25 +15,28 @@ from typing import Any
 
 import click
 
-from bot.demo import agent
+from bot.demo.rehearsal import CHATS, rehearsal
 from bot.demo.screen import Screen
 from bot.demo.stage import Stage
+from bot.errors import UserError
 from bot.logs import start_logging
+from bot.plans import Plans
 from bot.sandbox.chat import Person
 from bot.sandbox.simulator import Simulator
+from bot.taskfiles.folders import TASK_FILE
 from cards.wording import Language, Voice
 
-_GROUPS = {"feishu": "oc_shop", "telegram": "-1001"}
-_READING_SECONDS, _PHASE_SECONDS = 5, 40
+_CAFE = Path(__file__).parent / "cafe"
+_READING_SECONDS = 5
 _LONGEST_LEAP_HOURS = 48
 
 
-async def play(channel: str, language: Language) -> None:
+async def play(channel: str, language: Language, team: Path | None) -> None:
     start_logging(logging.WARNING)
     with TemporaryDirectory(prefix="phasegate-demo-") as folder:
         async with Stage(Path(folder)) as stage:
             demo = Demo(stage, channel, language)
-            await demo.begin()
+            await demo.begin(team or _CAFE)
             async for line in _typed_lines():
                 if line.lower() in ("q", "quit", "exit"):
                     break
@@ -49,18 +51,20 @@ class Demo:
         self._channel = channel
         self._voice = Voice(language, UTC)
         self._you = Person(self._voice.say("demo.you"), 7001)
-        self._file = stage.folder / "shop" / "task-progress.json"
         self._screen = Screen(self._voice)
 
-    async def begin(self) -> None:
-        self._file.parent.mkdir()
-        self._file.write_bytes(files("bot.demo").joinpath("sample.json").read_bytes())
-        (self._stage.folder / "phasegate.json5").write_text(json.dumps(self._config()))
-        click.echo(self._voice.say("demo.welcome", channel=self._channel, file=self._file))
-        self._screen.show_file(self._task())
-        await self._stage.start_bot({})
+    async def begin(self, team: Path) -> None:
+        settings = rehearsal(self._stage, team, self._you, self._voice.language)
+        plans = Plans(settings.plans, settings.folders()).listed()
+        if not plans:
+            raise UserError(f"{team} has no plans. Try the demo on one of the examples.")
+        [self._runs] = settings.tasks
+        click.echo(self._voice.say("demo.welcome", channel=self._channel, folder=self._runs))
+        await self._stage.start_bot(settings)
         await self._stage.listening()
-        await self._let_things_happen()
+        line = f"/run {next(iter(plans))}"
+        click.secho(f"› {line}", bold=True)
+        await self.take(line)
 
     async def take(self, line: str) -> None:
         await self._stage.pass_time(_READING_SECONDS)
@@ -72,7 +76,7 @@ class Demo:
             toast = await self._platform.tap(self._you, *self._screen.buttons[line])
             click.secho(f"💬 {toast}", fg="yellow")
         else:
-            said = await self._platform.say(self._you, _GROUPS[self._channel], line)
+            said = await self._platform.say(self._you, CHATS[self._channel], line)
             await self._stage.settle()
             if self._platform.messages(said.chat)[-1] is said:
                 click.secho(self._voice.say("demo.ignored"), dim=True)
@@ -85,46 +89,22 @@ class Demo:
             for key, phase in task["phases"].items()
         }
         click.secho(self._voice.say("demo.end"), bold=True)
-        final = {"taskId": task["taskId"], "status": task["status"], "phases": phases}
+        final = {"taskId": task.get("taskId"), "status": task.get("status"), "phases": phases}
         click.echo(json.dumps(final, ensure_ascii=False, indent=2))
 
     async def _let_things_happen(self) -> None:
-        """The agent works on until it meets a gate, or the end."""
-        await self._show()
-        while key := agent.start_next_phase(self._file):
-            name = self._task()["phases"][key]["name"]
-            click.secho(self._voice.say("demo.working", phase=name), fg="green")
-            await self._stage.settle()
-            await self._stage.pass_time(_PHASE_SECONDS)
-            agent.finish_phase(self._file, key)
-            await self._show()
-
-    async def _show(self) -> None:
-        await self._stage.settle()
+        """The bot works on until it meets a gate, or the end."""
+        stage = self._stage
+        await stage.work()
+        await stage.pass_time(_READING_SECONDS)  # which may bring a retry due
+        await stage.work()
         self._screen.show_file(self._task())
-        self._screen.show_chat(self._platform.messages(_GROUPS[self._channel]))
+        self._screen.show_chat(self._platform.messages(CHATS[self._channel]))
 
     def _task(self) -> dict[str, Any]:
-        return dict(json.loads(self._file.read_bytes()))
-
-    def _config(self) -> dict[str, Any]:
-        feishu, telegram = self._stage.feishu, self._stage.telegram
-        app, bot = feishu.add_app("phasegate"), telegram.add_bot("phasegate_bot", privacy=False)
-        feishu.add_group(_GROUPS["feishu"], app)
-        telegram.add_group(_GROUPS["telegram"], bot)
-        accounts = {
-            "feishu": {"appId": app.app_id, "appSecret": app.secret, "domain": feishu.url},
-            "telegram": {"botToken": bot.token, "apiRoot": telegram.url},
-        }
-        return {
-            "channels": {name: keys | {"chats": _GROUPS[name]} for name, keys in accounts.items()},
-            "agents": {
-                "list": [{"id": name} for name in ("main", "analyst", "writer", "operator")]
-            },
-            "approvers": {self._you.name: {"feishu": self._you.union_id, "telegram": 7001}},
-            "tasks": "shop",
-            "language": self._voice.language,
-        }
+        """Of the run that changed last."""
+        files = sorted(self._runs.glob(f"*/{TASK_FILE}"), key=lambda file: file.stat().st_mtime)
+        return dict(json.loads(files[-1].read_bytes())) if files else {"phases": {}}
 
 
 async def _typed_lines() -> AsyncIterator[str]:

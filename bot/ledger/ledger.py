@@ -13,6 +13,7 @@ from bot.ledger.queries import Queries
 from bot.ledger.schema import connect
 from handlers.dispatch import dispatch
 from handlers.events import Event
+from handlers.model.plan import Alarm
 from handlers.model.post import Chatter, Link, Move, Post
 from handlers.model.request import Request
 from handlers.model.run import Run, agent_tag
@@ -106,6 +107,10 @@ class Ledger(Queries):
                 self._run("DELETE FROM marks WHERE key = ?", key)
             case Remember(key, value):
                 self._run("REPLACE INTO marks VALUES (?, ?, ?)", key, value, now)
+            case Alarm(key, None):
+                self._run("DELETE FROM alarms WHERE key = ?", key)
+            case Alarm(key, due_at):
+                self._run("REPLACE INTO alarms VALUES (?, ?)", key, due_at)
             case Alive(at):
                 self._run("REPLACE INTO alive VALUES (1, ?)", at)
                 self._run("DELETE FROM marks WHERE at < ?", at - _MARK_LIFETIME)

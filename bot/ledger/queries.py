@@ -89,6 +89,10 @@ class Queries:
         value: str | None = self._value("SELECT value FROM marks WHERE key = ?", key)
         return value
 
+    def alarms(self) -> Mapping[str, datetime]:
+        rows = self._db.execute("SELECT key, due_at FROM alarms")
+        return {key: datetime.fromtimestamp(due_at, UTC) for key, due_at in rows}
+
     def alive_at(self) -> datetime | None:
         return _time(self._value("SELECT at FROM alive"))
 
@@ -96,8 +100,8 @@ class Queries:
 
     def next_due(self) -> datetime | None:
         earliest = "SELECT min(due_at) AS at FROM {} WHERE due_at IS NOT NULL"
-        both = f"{earliest.format('requests')} UNION ALL {earliest.format('runs')}"
-        return _time(self._value(f"SELECT min(at) FROM ({both})"))
+        each = " UNION ALL ".join(map(earliest.format, ("requests", "runs", "alarms")))
+        return _time(self._value(f"SELECT min(at) FROM ({each})"))
 
     def task_paths(self) -> list[str]:
         return [path for (path,) in self._db.execute("SELECT path FROM runs WHERE gone = 0")]

@@ -45,6 +45,8 @@ MIGRATIONS = (
 
     CREATE TABLE outbox (id INTEGER PRIMARY KEY, token TEXT NOT NULL, body TEXT NOT NULL);
     """,
+    # Also marks the ledger as holding effects, such as launches, that version 1 does not know.
+    "CREATE TABLE alarms (key TEXT PRIMARY KEY, due_at REAL NOT NULL)",
 )
 
 

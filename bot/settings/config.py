@@ -12,9 +12,11 @@ from pydantic import AfterValidator, Field, ValidationError
 from bot.errors import UserError
 from bot.settings.accounts import UNSET_VARIABLE, Channels, FeishuUsers, TelegramUsers
 from cards.wording import Language
-from handlers.model.roster import AgentId, Binding, Roster, Session, normal_id
-from handlers.model.task import Mode, Preferences, Strategies
-from handlers.model.team import ALWAYS_ASK
+from handlers.model.plan import Schedule
+from handlers.model.preferences import Mode, Preferences, Strategies
+from handlers.model.roster import AgentId, Binding, Roster, Session, Tools, normal_id
+from handlers.model.task import Width
+from handlers.model.team import ALWAYS_ASK, MAX_PARALLEL
 from handlers.model.values import Flag, Items, Ours, Written, explain, word
 
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Z_][A-Z0-9_]*)\}")
@@ -49,9 +51,11 @@ class DefaultStrategies(Strategies, Ours):
 
 class DefaultPreferences(Preferences, Ours):
     fallback_strategies: DefaultStrategies | None = None
-    night_mode_enabled: Flag | None = None
-    night_mode_start: str | None = None
-    night_mode_end: str | None = None
+
+
+class SyncSettings(Ours):
+    repo: str
+    paths: Items = Field(min_length=1)
 
 
 class FeishuGroups(Written):
@@ -72,17 +76,18 @@ class Config(Ours):
     always_ask: Items = ALWAYS_ASK
     language: LanguageName | None = None
     timezone: ZoneName | None = None
-    tools: Any = None
-    plans: Any = None
-    sync: Any = None
+    tools: Tools = Field(default_factory=Tools)
+    max_parallel: Width = MAX_PARALLEL
+    plans: str | None = None
+    schedules: tuple[Schedule, ...] = ()
+    sync: SyncSettings | None = None
     openclaw: Any = None
     http: Any = None
 
     @property
     def without_effect(self) -> list[str]:
         """The keys that are set, and that this version accepts but does not act on."""
-        keys = [key for key in ("plans", "sync", "openclaw", "http") if getattr(self, key)]
-        return [*keys, "nightModeEnabled"] if self.user_preferences.night_mode_enabled else keys
+        return [key for key in ("openclaw", "http") if getattr(self, key)]
 
 
 def read_text(path: Path) -> str:
@@ -111,9 +116,8 @@ def read_config(path: Path, variables: Mapping[str, str]) -> Config:
         raise UserError(f"{path}: {explain(error).replace('.accounts.default', '')}") from None
     except ValueError as error:
         raise UserError(f"{path}: {error}") from None
-    _refuse_unset(
-        path, [*config.tasks, *(b.match.peer and b.match.peer.id for b in config.bindings)]
-    )
+    peers = (binding.match.peer and binding.match.peer.id for binding in config.bindings)
+    _refuse_unset(path, [*config.tasks, config.plans, config.sync and config.sync.repo, *peers])
     return config
 
 

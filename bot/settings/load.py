@@ -1,7 +1,7 @@
 """The environment and the config file, joined into one set of settings."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone, tzinfo
 from os.path import expanduser
 from pathlib import Path
@@ -12,11 +12,13 @@ from tzlocal import get_localzone
 
 from bot.errors import UserError
 from bot.settings.accounts import Account, FeishuAccount, TelegramAccount
+from bot.settings.children import child_environment, located, others_secrets
 from bot.settings.config import Config, read_config
 from bot.settings.environment import Environment, Variables
+from bot.taskfiles.folders import Folders
 from cards.wording import Language, Voice
+from handlers.model.preferences import Preferences
 from handlers.model.roster import Binding, TaskDefaults
-from handlers.model.task import Preferences
 from handlers.model.team import Approver, Team
 from handlers.routing import Router
 
@@ -32,6 +34,14 @@ class Settings:
     home: Path
     source: str  # where to look for a mistake
     warnings: list[str]
+    plans: Path | None
+    sync: tuple[Path, tuple[str, ...]] | None  # a repository, and the paths in it
+    commands: dict[str, tuple[str, ...]] = field(repr=False)  # by agent
+    child_environment: dict[str, str] = field(repr=False)
+    secrets: list[str] = field(repr=False)
+
+    def folders(self) -> Folders:
+        return Folders(self.tasks, self.plans)
 
 
 def load_settings(process_environment: Mapping[str, str], folder: Path) -> Settings:
@@ -42,6 +52,7 @@ def load_settings(process_environment: Mapping[str, str], folder: Path) -> Setti
     config = read_config(file, variables.values) if file else Config()
     beside_file = file.parent if file else folder
     accounts = [*_feishu_accounts(config, env), *_telegram_accounts(config, env, beside_file)]
+    secrets = [secret for account in accounts for secret in account.secrets]
     accounts = [account for account in accounts if account.enabled]
     bindings = (*_group_bindings(config, accounts), *config.bindings)
     _check_agents(file, config, bindings)
@@ -58,12 +69,28 @@ def load_settings(process_environment: Mapping[str, str], folder: Path) -> Setti
             execution_mode=config.execution_mode, user_preferences=preferences
         ),
         frozenset(kind.lower() for kind in config.always_ask),
+        config.tools.agent_to_agent,
+        config.max_parallel,
+        config.schedules,
+        syncs=config.sync is not None,
     )
     tasks = [folder / expanduser(entry) for entry in env.phasegate_tasks]
     tasks += [beside_file / expanduser(entry) for entry in config.tasks]
     idle = [f"{file}: {key} has no effect in this version" for key in config.without_effect]
-    source = str(file or ".env or the environment")
-    return Settings(team, accounts, tasks, variables.home, source, variables.misspelt() + idle)
+    agents = config.agents.by_id.values()
+    return Settings(
+        team,
+        accounts,
+        tasks,
+        variables.home,
+        source=str(file or ".env or the environment"),
+        warnings=variables.misspelt() + idle,
+        plans=beside_file / expanduser(config.plans) if config.plans else None,
+        sync=(beside_file / expanduser(sync.repo), sync.paths) if (sync := config.sync) else None,
+        commands={agent.id: located(agent.run, beside_file) for agent in agents if agent.run},
+        child_environment=child_environment(process_environment, secrets),
+        secrets=secrets + others_secrets(variables.values),
+    )
 
 
 def _config_file(env: Environment, folder: Path, home: Path) -> Path | None:

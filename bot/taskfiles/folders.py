@@ -12,7 +12,10 @@ _PASSED_OVER = frozenset({".git", ".venv", "node_modules", "__pycache__", ".Tras
 
 
 class Folders:
-    def __init__(self, entries: Iterable[os.PathLike[str]]) -> None:
+    def __init__(
+        self, entries: Iterable[os.PathLike[str]], plans: os.PathLike[str] | None = None
+    ) -> None:
+        self._plans = plans
         self._entries = [os.path.abspath(entry) for entry in entries]
         self._resolve()
 
@@ -24,6 +27,13 @@ class Folders:
         self._bounds = tuple(
             os.path.join(folder, "") for folder in (*self.trees, *map(os.path.dirname, self.files))
         )
+        # A plan may be a task file too, and only its copies run.
+        plans = [os.path.join(os.path.realpath(self._plans), "")] if self._plans else []
+        self._left_out = tuple(p for p in plans if not any(b.startswith(p) for b in self._bounds))
+
+    def trees_above(self, folder: str) -> list[str]:
+        inside = os.path.join(os.path.realpath(folder), "")
+        return [tree for tree in self.trees if inside.startswith(os.path.join(tree, ""))]
 
     def hold(self, path: str) -> bool:
         """Whether a path is inside, once `..` and symlinks have had their say."""
@@ -35,6 +45,7 @@ class Folders:
             return True
         return (
             os.path.basename(path) == TASK_FILE
+            and not path.startswith(self._left_out)
             and path == in_real_folder(path)
             and any(
                 path.startswith(os.path.join(tree, ""))
@@ -45,7 +56,8 @@ class Folders:
 
     def search(self) -> list[str]:
         self._resolve()
-        return [*filter(os.path.exists, self.files), *(p for t in self.trees for p in under(t))]
+        found = (p for tree in self.trees for p in under(tree) if not p.startswith(self._left_out))
+        return [*filter(os.path.exists, self.files), *found]
 
 
 def under(top: str) -> Iterator[str]:

@@ -1,29 +1,18 @@
 """Reading a task file and the files that it names."""
 
-import json
-import math
 import os
-import stat
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from pydantic import ValidationError
-
+from bot.taskfiles.documents import Stamp, Unreadable, read_json, stamp, validated
 from bot.taskfiles.folders import Folders
-from cards.text import one_line
+from bot.taskfiles.preferences import PreferenceFiles, read_preferences
 from handlers.events import PhaseFiles, TaskSeen
-from handlers.model.task import Checkpoint, Task
-from handlers.model.values import explain
-
-MAX_BYTES = 8 * 2**20
-
-Stamp = tuple[int, int, int] | None  # inode, modification time and size; None for no file
-
-
-class Unreadable(Exception):
-    """The message gives the place in the file and the cause."""
+from handlers.model.checkpoint import Cache, Checkpoint
+from handlers.model.status import Status
+from handlers.model.task import Task
 
 
 class NotATask(Exception):
@@ -39,77 +28,36 @@ class Reading:
     seen: TaskSeen
     raw: bytes
     document: dict[str, Any]
-    checkpoint_stamps: dict[str, Stamp]
 
 
-def stamp(path: str) -> Stamp:
+def read_task(path: str, folders: Folders, stamps: dict[str, Stamp] | None = None) -> Reading:
+    """Each other file that matters goes into `stamps`, as it was just before it was read."""
+    read_at, home, stamps = time.time(), os.path.dirname(path), {} if stamps is None else stamps
     try:
-        found = os.stat(path)
-    except (OSError, ValueError):
-        return None
-    return found.st_ino, found.st_mtime_ns, found.st_size
-
-
-def read_task(path: str, folders: Folders) -> Reading:
-    read_at = time.time()
+        file = read_json(path)
+    except FileNotFoundError as error:
+        raise NotATask(error) from None
+    task = as_task(file.document)
+    preferences = read_preferences(home, folders, stamps)
     try:
-        raw, modified = _read(path)
-        document = _parse(raw)
-        if not Task.is_one(document):
-            raise OtherShape('it has no "taskId" with an object "phases"')
-        task = Task.model_validate(document)
-        files, stamps = _phase_files(task, os.path.dirname(path), folders)
-    except (FileNotFoundError, NotADirectoryError):
-        raise NotATask("there is no such file") from None
-    except OSError as error:
-        raise Unreadable(error.strerror) from None
-    except ValidationError as error:
-        raise Unreadable(one_line(explain(error), 400)) from None
-    except json.JSONDecodeError as error:
-        raise Unreadable(f"line {error.lineno}, column {error.colno}: {error.msg}") from None
-    except UnicodeError:
-        raise Unreadable("it is not UTF-8 text; save it as UTF-8") from None
-    except RecursionError:
-        raise Unreadable("it is nested too deeply") from None
+        files = _phase_files(task, home, folders, preferences, stamps)
     except ValueError as error:
-        raise Unreadable(one_line(str(error))) from None
-    return Reading(TaskSeen(path, task, modified, read_at, files), raw, document, stamps)
+        raise Unreadable(f"it names a path that cannot exist: {error}") from None
+    seen = TaskSeen(
+        path, task, file.modified, read_at, files, tuple(preferences.files), preferences.written
+    )
+    return Reading(seen, file.raw, file.document)
 
 
-def _read(path: str) -> tuple[bytes, float]:
-    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
-        found = os.fstat(file.fileno())
-        if not stat.S_ISREG(found.st_mode):
-            raise ValueError("it is not a regular file")
-        if found.st_size > MAX_BYTES:
-            raise ValueError(f"it is larger than {MAX_BYTES // 2**20} MiB")
-        return file.read(), found.st_mtime
-
-
-def _parse(raw: bytes) -> Any:
-    """Refuses what could not be written back as it was."""
-    text = raw.decode("utf-8-sig")
-    return json.loads(text, object_pairs_hook=_object, parse_float=_number, parse_constant=_number)
-
-
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    members = dict(pairs)
-    if len(members) < len(pairs):
-        for key, value in pairs:
-            if members[key] is not value and members[key] != value:
-                raise ValueError(f'the key "{key}" is in one object twice; remove one')
-    return members
-
-
-def _number(text: str) -> float:
-    if not math.isfinite(number := float(text)):
-        raise ValueError(f"{text} is too large, or no number; write a number or null")
-    return number
+def as_task(document: Any) -> Task:
+    if not Task.is_one(document):
+        raise OtherShape('it has no "taskId" with an object "phases"')
+    return validated(Task, document)
 
 
 def _phase_files(
-    task: Task, home: str, folders: Folders
-) -> tuple[dict[str, PhaseFiles], dict[str, Stamp]]:
+    task: Task, home: str, folders: Folders, preferences: PreferenceFiles, stamps: dict[str, Stamp]
+) -> dict[str, PhaseFiles]:
     checkpoints, caches = (
         os.path.realpath(os.path.join(home, os.path.expanduser(folder)))
         for folder in (task.checkpoints_dir, task.cache_dir)
@@ -119,17 +67,37 @@ def _phase_files(
         with suppress(OSError):
             cached = set(os.listdir(caches))
 
-    files, stamps, at_hand = {}, {}, task.phases_at_hand()
+    files = {}
     for key, phase in task.phases.items():
         path = os.path.normpath(os.path.join(checkpoints, phase.checkpoint or f"{key}.json"))
         cache = phase.cache_file or f"{key}-cache.json"
-        outside, checkpoint, modified = key in at_hand and not folders.hold(path), None, 0.0
-        if key in at_hand and not outside:
-            stamps[path] = stamp(path)
-            # Missing, or half written. If it stays so, the phase is reported as overdue.
-            with suppress(OSError, ValueError, RecursionError):
-                raw, modified = _read(path)
-                checkpoint = Checkpoint.model_validate(_parse(raw))
-        cache_path = os.path.join(caches, cache)
-        files[key] = PhaseFiles(path, cache_path, cache in cached, outside, checkpoint, modified)
-    return files, stamps
+        unsafe = preferences.unsafe_output(phase.output, home)
+        files[key] = PhaseFiles(
+            path, os.path.join(caches, cache), cache in cached, unsafe_output=unsafe
+        )
+    for key in task.phases_at_hand():
+        files[key] = _with_checkpoint(files[key], folders, stamps)
+        if task.driven and task.phases[key].status is Status.RUNNING:
+            files[key] = _with_cache(files[key], folders, stamps)
+    return files
+
+
+def _with_checkpoint(files: PhaseFiles, folders: Folders, stamps: dict[str, Stamp]) -> PhaseFiles:
+    path = files.checkpoint_path
+    if not folders.hold(path):
+        return replace(files, outside=True)
+    stamps[path] = stamp(path)
+    # Missing, or half written. If it stays so, the phase is reported as overdue.
+    with suppress(FileNotFoundError, Unreadable):
+        file = read_json(path)
+        checkpoint = validated(Checkpoint, file.document)
+        return replace(files, checkpoint=checkpoint, checkpoint_modified=file.modified)
+    return files
+
+
+def _with_cache(files: PhaseFiles, folders: Folders, stamps: dict[str, Stamp]) -> PhaseFiles:
+    if folders.hold(path := files.cache_path):
+        stamps[path] = stamp(path)
+        with suppress(FileNotFoundError, Unreadable):
+            return replace(files, cache=validated(Cache, read_json(path).document))
+    return files

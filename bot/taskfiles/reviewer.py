@@ -7,8 +7,9 @@ import time
 
 from bot.backoff import delays
 from bot.engine import Engine
+from bot.taskfiles.documents import Stamp, Unreadable, stamp
 from bot.taskfiles.folders import Folders
-from bot.taskfiles.reader import NotATask, OtherShape, Reading, Stamp, Unreadable, read_task, stamp
+from bot.taskfiles.reader import NotATask, OtherShape, Reading, read_task
 from bot.taskfiles.writer import write_edits
 from handlers.events import Event, FileTrouble, TaskGone
 from handlers.steps import Edit
@@ -58,9 +59,9 @@ class Reviewer:
             del self.workers[path]
 
     async def _look(self, path: str) -> bool:
-        own_stamp, found = await asyncio.to_thread(self._read, path)
-        checkpoints = found.checkpoint_stamps if isinstance(found, Reading) else {}
-        self._note_stamps(path, checkpoints | {path: own_stamp})
+        stamps: dict[str, Stamp] = {}
+        own_stamp, found = await asyncio.to_thread(self._read, path, stamps)
+        self._note_stamps(path, stamps | {path: own_stamp})
         if isinstance(found, NotATask):
             gone = TaskGone(path, str(found) if isinstance(found, OtherShape) else None)
             if await self._once_lasting(path, gone) and own_stamp is None:
@@ -72,9 +73,10 @@ class Reviewer:
             return False
 
         self._failing_since.pop(path, None)
-        edits = [each for each in await self._engine.handle(found.seen) if isinstance(each, Edit)]
-        if edits:
-            await self._write(found, edits)
+        # Effects wait for the write, so that a phase finds its own start in the file.
+        async with self._engine.insisting(found.seen) as results:
+            if edits := [each for each in results if isinstance(each, Edit)]:
+                await self._write(found, edits)
         return bool(edits)
 
     def _note_stamps(self, path: str, stamps: dict[str, Stamp]) -> None:
@@ -83,7 +85,9 @@ class Reviewer:
         self.readers.update(dict.fromkeys(stamps, path))
         self.stamps[path] = stamps
 
-    def _read(self, path: str) -> tuple[Stamp, Reading | Unreadable | NotATask]:
+    def _read(
+        self, path: str, stamps: dict[str, Stamp]
+    ) -> tuple[Stamp, Reading | Unreadable | NotATask]:
         own_stamp = stamp(path)
         if not self._folders.expect(path):
             return None, NotATask("it is no longer in the task folders")
@@ -91,7 +95,7 @@ class Reviewer:
         if target != path and not self._stands_for(path, target):
             return own_stamp, NotATask("it is a second name for a task file")
         try:
-            return own_stamp, read_task(path, self._folders)
+            return own_stamp, read_task(path, self._folders, stamps)
         except (Unreadable, NotATask) as error:
             return own_stamp, error
 

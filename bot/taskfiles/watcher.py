@@ -7,12 +7,13 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache
 from typing import NoReturn
 
 from watchfiles import Change, watch
 
+from bot.taskfiles.documents import Stamp, stamp
 from bot.taskfiles.folders import Folders, under
-from bot.taskfiles.reader import Stamp, stamp
 from bot.taskfiles.reviewer import Reviewer
 
 log = logging.getLogger(__name__)
@@ -82,7 +83,8 @@ class Watcher:
         return [path for path in self._folders.search() if path not in known]
 
     def _changed(self, known: Known) -> list[str]:
-        return [task for task, seen in known.items() if any(stamp(f) != seen[f] for f in seen)]
+        now = cache(stamp)  # tasks share their preference files
+        return [task for task, seen in known.items() if any(now(f) != seen[f] for f in seen)]
 
     def _review(self, paths: Iterable[str]) -> None:
         for path in paths:

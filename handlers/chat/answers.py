@@ -17,8 +17,7 @@ def answered_by_another_bot(ctx: Context, message: Message, suffix: str = "") ->
 def answer(ctx: Context, message: Message, card: Card, about: Request | None = None) -> Steps[None]:
     """A card that offers requests, or is `about` one, is kept: it may be tapped or replied to."""
     yield Remember(message.shared_key, message.place.bot)
-    offered = tuple(section.request_id for section in card.sections if section.request_id)
-    kind, ids = (Kind.REMINDER, (about.id,)) if about else (Kind.LIST, offered)
+    kind, ids = (Kind.REMINDER, (about.id,)) if about else (Kind.LIST, card.request_ids)
     if ids:
         post = Post(message.key, kind, message.place, ids, ctx.now, card, message.message_id)
         yield replace(post, private=message.private)

@@ -23,7 +23,7 @@ def id_card(ctx: Context, message: Message) -> Card:
 
 
 def _status(ctx: Context, message: Message, name: str) -> Card:
-    runs = ctx.state.runs(_scope(ctx, message), name, _TASKS_SHOWN + 1)
+    runs = ctx.state.runs(scope(ctx, message), name, _TASKS_SHOWN + 1)
     if not name:
         # A card may be here only because its own chat cannot be reached.
         asking = ctx.state.open_in(message.place.room, OFFERS_SHOWN)
@@ -36,7 +36,7 @@ def _status(ctx: Context, message: Message, name: str) -> Card:
 
 
 def _history(ctx: Context, message: Message, _: str) -> Card:
-    requests = ctx.state.decided(_scope(ctx, message), _DECISIONS_SHOWN)
+    requests = ctx.state.decided(scope(ctx, message), _DECISIONS_SHOWN)
     outcomes = [request.outcome for request in requests]
     return history_card(ctx.voice, outcomes) if outcomes else note(ctx.voice.say("history.none"))
 
@@ -65,7 +65,7 @@ def _help(ctx: Context, *_: object) -> Card:
     return help_card(ctx.voice)
 
 
-def _scope(ctx: Context, message: Message) -> list[str] | None:
+def scope(ctx: Context, message: Message) -> list[str] | None:
     """In private, an approver sees all that is theirs to decide. A chat sees its own tasks."""
     if message.private and (approver := approver_behind(ctx, message)):
         return tags_of(approver)

@@ -4,6 +4,7 @@ from handlers.chat.answers import answer, answered_by_another_bot, refuse
 from handlers.chat.commands import REPORTS, id_card
 from handlers.chat.doubt import note_speaker
 from handlers.chat.reading import Command, Verdict, read
+from handlers.chat.steering import STEERING, on_steering
 from handlers.chat.words import on_other_words, on_verdict
 from handlers.destinations import is_configured
 from handlers.events import Message
@@ -32,6 +33,8 @@ def on_message(ctx: Context, message: Message) -> Steps[None]:
             yield from refuse(ctx, message, "answer.unknown_chat")
     elif command.name in REPORTS:
         yield from answer(ctx, message, REPORTS[command.name](ctx, message, command.argument))
+    elif command.name in STEERING:
+        yield from on_steering(ctx, message, command.name, command.argument)
     elif isinstance(meaning, Verdict):
         yield from on_verdict(ctx, message, meaning)
     else:

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from cards.request import Ending
+from handlers.model.plan import VALUE_NAME
 from handlers.requests.codes import CODE
 
 _LONGEST_MESSAGE = 4096
@@ -44,6 +45,13 @@ _CODE_IN_COMMENT = re.compile(
          ) (?![A-Za-z0-9]) [\s,:]*+""",
     re.VERBOSE,
 )
+# A value runs up to the next name, so that nobody needs quotes on a phone.
+_VALUE = re.compile(
+    rf"""(?P<name>{VALUE_NAME}) [=＝] \s*?
+    (?: ["“'‘「] (?P<quoted>[^"“”'‘’「」]*+) ["”'’」] | (?P<bare>.*?) )
+    (?: [\s,，;；]++ (?={VALUE_NAME}[=＝]) | $ )""",
+    re.VERBOSE | re.DOTALL,
+)
 
 
 @dataclass(frozen=True)
@@ -81,6 +89,17 @@ def read(text: str) -> Verdict | Command | None:
             Ending.REFUSED if dismissal["refusal"] else Ending.SKIPPED, dismissal, reason
         )
     return None
+
+
+def read_values(text: str) -> dict[str, str] | None:
+    """`topic=green tea lang=zh`, or None for anything else."""
+    values, position = {}, 0
+    while position < len(text):
+        pair = _VALUE.match(text, position)
+        if pair is None:
+            return None
+        values[pair["name"]], position = pair["quoted"] or pair["bare"] or "", pair.end()
+    return values
 
 
 def _verdict(ending: Ending, match: re.Match[str], comment: str = "") -> Verdict | None:

@@ -3,12 +3,14 @@
 from dataclasses import replace
 
 from cards.card import Action, Verb
-from cards.notices import task_asks_always
 from cards.request import Ending, Hearing, already_settled, receipt
+from cards.steering import steered
 from handlers.destinations import is_trusted
+from handlers.drive.steering import applies, steer
 from handlers.events import Tap
 from handlers.model.post import Kind, Post
 from handlers.model.request import Request
+from handlers.model.team import Approver
 from handlers.requests.deciding import (
     approver_behind,
     decide,
@@ -19,17 +21,19 @@ from handlers.requests.deciding import (
 )
 from handlers.requests.posts import drawing
 from handlers.state import Context
-from handlers.steps import TIDY_UP, Review, Say, Show, Steps, Toast
+from handlers.steps import TIDY_UP, Say, Show, Steps, Toast
+
+_ENDINGS = {Verb.APPROVE: Ending.APPROVED, Verb.SKIP: Ending.SKIPPED, Verb.GIVE_UP: Ending.STOPPED}
 
 
 def on_tap(ctx: Context, tap: Tap) -> Steps[None]:
-    if tap.action and tap.action.verb is Verb.ASK_ALWAYS:
-        yield from _ask_always(ctx, tap, tap.action)
+    if tap.action and not tap.action.verb.decides:
+        yield from _steer(ctx, tap, tap.action)
         return
     # By id, never "the one that is open": an old card must not approve new work.
     request = ctx.state.request(tap.action.target) if tap.action else None
     post = _tapped_post(ctx, tap, request) if request else None
-    if tap.action is None or request is None or post is None:
+    if tap.action is None or request is None or post is None or not _offers(request, tap.action):
         yield Toast(ctx.voice.say("answer.unknown_button"))
         return
 
@@ -38,8 +42,11 @@ def on_tap(ctx: Context, tap: Tap) -> Steps[None]:
         if approver is None or not may_decide(approver, request):
             yield Toast(ctx.voice.say(why_refused(approver, request)))
             return
-        ending = Ending.APPROVED if tap.action.verb is Verb.APPROVE else Ending.SKIPPED
-        request = yield from decide(ctx, request, decision_by(ctx, approver, tap, ending))
+        decision = decision_by(ctx, approver, tap, _ENDINGS[tap.action.verb])
+        request = yield from decide(ctx, request, decision)
+        if decision.ending is Ending.STOPPED and (run := ctx.state.run(request.run_id)):
+            yield replace(request, used=True)  # a resumed task asks again
+            yield from steer(ctx, run, Verb.STOP, decision.by)
         toast = Toast(receipt(ctx.voice, request.outcome), "success")
     else:
         toast = Toast(already_settled(ctx.voice, request.outcome), "info")
@@ -49,6 +56,10 @@ def on_tap(ctx: Context, tap: Tap) -> Steps[None]:
         yield Show(post.place, post.id, TIDY_UP)
     now_shows = drawing(ctx, post.id, Hearing.ALL)
     yield replace(toast, card=now_shows.card if now_shows else None)
+
+
+def _offers(request: Request, action: Action) -> bool:
+    return request.brief.stuck or action.verb is not Verb.GIVE_UP
 
 
 def _tapped_post(ctx: Context, tap: Tap, request: Request) -> Post | None:
@@ -68,18 +79,17 @@ def _tapped_post(ctx: Context, tap: Tap, request: Request) -> Post | None:
     return None
 
 
-def _ask_always(ctx: Context, tap: Tap, action: Action) -> Steps[None]:
-    """This only ever makes the bot ask more, so the button needs no more proof than an approver."""
-    run = ctx.state.run(action.target)
-    approver = approver_behind(ctx, tap)
-    if run is None or run.ending or run.gone:
+def _steer(ctx: Context, tap: Tap, action: Action) -> Steps[None]:
+    """An approver could send the same as a command, so the button needs no other proof."""
+    run, approver = ctx.state.run(action.target), approver_behind(ctx, tap)
+    # Asking more is always safe, so even a backup may choose that.
+    may = Approver.covers if action.verb is Verb.ASK_ALWAYS else Approver.steers
+    if run is None or not applies(action.verb, run):
         yield Toast(ctx.voice.say("answer.unknown_button"))
-    elif approver is None or not approver.covers(run.agent):
-        yield Toast(ctx.voice.say("answer.stranger"))
+    elif approver is None or not may(approver, run.agent):
+        yield Toast(ctx.voice.say("steer.stranger"))
     else:
-        fallback = run.fallback and replace(run.fallback, over=True)
-        yield replace(run, ask_always=True, fallback=fallback)
-        yield Review(run.path)
-        card = task_asks_always(ctx.voice, run.name, name_of(approver, tap))
+        yield from steer(ctx, run, action.verb, name_of(approver, tap))
+        card = steered(ctx.voice, action.verb, run.name, name_of(approver, tap))
         yield Say(tap.place, card, replaces=tap.message_id, urgency=TIDY_UP)
         yield Toast(card.sections[0].lines[0], "success", card)

@@ -25,7 +25,7 @@ from handlers.steps import Steps
 
 def on_verdict(ctx: Context, message: Message, verdict: Verdict) -> Steps[None]:
     addressed = verdict.by_command or message.mentions_bot or message.private
-    replied, _ = _replied_to(ctx, message)
+    replied, _ = replied_to(ctx, message)
     if verdict.code:
         request = ctx.state.request(verdict.code)
         if request is None:
@@ -33,11 +33,11 @@ def on_verdict(ctx: Context, message: Message, verdict: Verdict) -> Steps[None]:
         elif replied and request not in replied:
             yield from say(ctx, message, "answer.wrong_code", code=verdict.code)
         else:
-            yield from _settle(ctx, message, request, verdict)
+            yield from settle(ctx, message, request, verdict.ending, verdict.comment)
     elif len(replied) == 1:
-        yield from _settle(ctx, message, replied[0], verdict)
+        yield from settle(ctx, message, replied[0], verdict.ending, verdict.comment)
     elif replied:
-        yield from _ask_which(ctx, message, [request for request in replied if request.is_open])
+        yield from ask_which(ctx, message, [request for request in replied if request.is_open])
     elif message.reply_to is None or _only_in_its_thread(ctx, message):
         yield from _on_bare_word(ctx, message, verdict, addressed)
     elif addressed:
@@ -48,17 +48,17 @@ def on_other_words(ctx: Context, message: Message) -> Steps[None]:
     approver = approver_behind(ctx, message)
     if approver is None:
         return
-    replied, to_a_card = _replied_to(ctx, message)
+    replied, to_a_card = replied_to(ctx, message)
     request = _open_successor(ctx, replied[0]) if len(replied) == 1 else None
     if request and may_decide(approver, request):
         if request.rules.other_replies_skip and to_a_card and request == replied[0]:
-            yield from _settle(ctx, message, request, Verdict(Ending.SKIPPED, comment=message.text))
+            yield from settle(ctx, message, request, Ending.SKIPPED, message.text)
         else:
             yield from hold(ctx, request)
             held = ctx.voice.say("answer.held", phase=request.brief.phase, code=request.id)
             yield from answer(ctx, message, note(held), about=request)
     elif message.private:
-        yield from _ask_which(ctx, message, _open_for(ctx, approver), doubting=False)
+        yield from ask_which(ctx, message, _open_for(ctx, approver), doubting=False)
 
 
 def tags_of(approver: Approver) -> list[str] | None:
@@ -74,25 +74,27 @@ def _on_bare_word(ctx: Context, message: Message, verdict: Verdict, addressed: b
     elif len(here) == 1 and not (
         may_decide(approver, here[0]) and in_doubt(ctx, message, here[0], approver, addressed)
     ):
-        yield from _settle(ctx, message, here[0], verdict)
+        yield from settle(ctx, message, here[0], verdict.ending, verdict.comment)
     elif here:
-        yield from _ask_which(ctx, message, here)
+        yield from ask_which(ctx, message, here)
     elif message.private and (elsewhere := _open_for(ctx, approver)):
-        yield from _ask_which(ctx, message, elsewhere)
+        yield from ask_which(ctx, message, elsewhere)
     elif closed := just_closed(ctx, message):
         yield from answer(ctx, message, note(already_settled(ctx.voice, closed[-1].outcome)))
     elif addressed:
         yield from say(ctx, message, "answer.nothing_open")
 
 
-def _settle(ctx: Context, message: Message, request: Request, verdict: Verdict) -> Steps[None]:
+def settle(
+    ctx: Context, message: Message, request: Request, ending: Ending, comment: str = ""
+) -> Steps[None]:
     approver = approver_behind(ctx, message)
     if not request.is_open:
         yield from answer(ctx, message, note(already_settled(ctx.voice, request.outcome)))
     elif approver is None or not may_decide(approver, request):
         yield from _refuse(ctx, message, why_refused(approver, request))
     else:
-        decision = decision_by(ctx, approver, message, verdict.ending, verdict.comment)
+        decision = decision_by(ctx, approver, message, ending, comment)
         request = yield from decide(ctx, request, decision)
         yield from answer(ctx, message, note(receipt(ctx.voice, request.outcome)))
 
@@ -103,7 +105,7 @@ def _only_in_its_thread(ctx: Context, message: Message) -> bool:
     return message.reply_to == place.topic and bool(ctx.state.open_in(place.room, limit=1))
 
 
-def _ask_which(
+def ask_which(
     ctx: Context, message: Message, requests: list[Request], doubting: bool = True
 ) -> Steps[None]:
     if requests:
@@ -129,7 +131,7 @@ def _open_for(ctx: Context, approver: Approver) -> list[Request]:
     return [request for request in requests if may_decide(approver, request)]
 
 
-def _replied_to(ctx: Context, message: Message) -> tuple[list[Request], bool]:
+def replied_to(ctx: Context, message: Message) -> tuple[list[Request], bool]:
     """The requests in the message replied to, and whether that is a card or its reminder."""
     if message.reply_to is None:
         return [], False

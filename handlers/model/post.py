@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from hashlib import sha256
 
 from cards.card import Card
 from handlers.model.place import Place
@@ -20,11 +21,12 @@ class Kind(StrEnum):
     CARD = "card"
     REMINDER = "reminder"
     LIST = "list"
+    PROGRESS = "progress"
 
 
 @dataclass(frozen=True)
 class Post:
-    """A message of ours that is about requests, so that a tap or a reply can be traced to them."""
+    """A message of ours about requests or a run, so that an answer can be traced to them."""
 
     id: str
     kind: Kind
@@ -39,6 +41,7 @@ class Post:
     drawn: str = ""  # the state of its requests when it was last drawn
     private: bool = False  # an answer in a private chat
     refused: bool = False
+    run_id: str | None = None  # of a progress card
 
     @property
     def where(self) -> Place:
@@ -48,6 +51,15 @@ class Post:
     def dropped(self) -> bool:
         """Refused before it was ever shown. One that was shown may still be seen and answered."""
         return self.refused and self.message_id is None
+
+    @property
+    def digest(self) -> str:
+        """What a progress card is `drawn` as."""
+        return sha256(repr(self.card).encode()).hexdigest()[:16]
+
+    @property
+    def is_behind(self) -> bool:
+        return self.kind is Kind.PROGRESS and self.drawn != self.digest
 
     @property
     def delivered(self) -> bool:

@@ -48,7 +48,11 @@ class Decision:
 
     @property
     def status(self) -> str:
-        return "approved" if self.approves else "skipped"
+        return "approved" if self.approves else "skipped" if self.skips else "stopped"
+
+    @property
+    def skips(self) -> bool:
+        return not self.approves and self.ending is not Ending.STOPPED
 
 
 @dataclass(frozen=True)
@@ -102,6 +106,10 @@ class Request:
     def standing(self) -> Decision | None:
         """The decision, unless it was voided."""
         return None if self.withdrawal else self.decision
+
+    @property
+    def grants_start(self) -> bool:
+        return bool(self.standing and self.standing.approves and not self.used)
 
     @property
     def turned_down(self) -> bool:

@@ -1,12 +1,13 @@
 """Agents and bindings, in the shapes that OpenClaw gives them."""
 
 import re
+import shlex
 from functools import cached_property
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
-from handlers.model.task import Mode, Preferences
+from handlers.model.preferences import Mode, Preferences
 from handlers.model.values import Flag, Items, Shared, Written, word
 
 _TASK_SKILL = "complex-task-subagent"
@@ -21,8 +22,17 @@ def _account(written: str) -> str:
     return "*" if written.strip() == "*" else normal_id(written) or "default"
 
 
+def _command(written: Any) -> Any:
+    if not isinstance(written, str):
+        return written
+    if re.search(r"[|&;<>$`*]", written):
+        raise ValueError('no shell reads this; write ["sh", "-c", "…"]')
+    return shlex.split(written)
+
+
 AgentId = Annotated[str, AfterValidator(normal_id)]
 AccountId = Annotated[str, AfterValidator(_account)]
+Verbatim = Annotated[str, StringConstraints(strip_whitespace=False)]
 
 
 class TaskDefaults(Written):
@@ -30,9 +40,29 @@ class TaskDefaults(Written):
     user_preferences: Preferences = Field(default_factory=Preferences)
 
 
+class Subagents(Shared):
+    allow_agents: Items | None = None
+
+
+class Access(Shared):
+    can_call: Items | None = None
+    cannot_call: Items = ()
+
+
+class AgentToAgent(Shared):
+    enabled: Flag = True
+    allow: Items = ()
+
+
+class Tools(Shared):
+    agent_to_agent: AgentToAgent = Field(default_factory=AgentToAgent)
+
+
 class Agent(Shared):
     id: AgentId
     default: Flag = False
+    run: Annotated[tuple[Verbatim, ...], BeforeValidator(_command)] = ()
+    subagents: Subagents = Field(default_factory=Subagents)
     skills: TaskDefaults = Field(default_factory=TaskDefaults)
 
     @classmethod
@@ -47,12 +77,14 @@ class SystemAgent(Written):
 
 class AgentDefaults(Written):
     system_agent: SystemAgent = Field(default_factory=SystemAgent)
+    subagents: Subagents = Field(default_factory=Subagents)
 
 
 class Roster(Shared):
     listed: tuple[Agent, ...] = Field((), alias="list")
     entries: dict[str, Agent] = Field(default_factory=dict)
     custom_agents: dict[str, Agent] = Field(default_factory=dict)
+    access_control: dict[AgentId, Access] = Field(default_factory=dict)
     ownership: Annotated[str, word("explicit")] | None = None
     defaults: AgentDefaults = Field(default_factory=AgentDefaults)
 

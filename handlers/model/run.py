@@ -1,9 +1,14 @@
 """A run: one pass through a task file, and what the bot remembers of it."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime, time, timedelta, tzinfo
+from typing import Self
 
+from handlers.model.plan import Wish
 from handlers.model.status import Status
+from handlers.model.work import Work
+
+EVENING = timedelta(minutes=30)  # before the night, for deciding in advance
 
 
 @dataclass(frozen=True)
@@ -15,11 +20,19 @@ class Attempt:
 
 
 @dataclass(frozen=True)
+class Fork:
+    """What a phase's branches came to. With a doubt, a person has to choose."""
+
+    taken: str | None = None
+    doubt: str | None = None
+
+
+@dataclass(frozen=True)
 class Track:
     """What has been seen of one phase."""
 
     name: str
-    status: Status  # as the file last gave it
+    status: Status  # as the file last gave it, or as its work has it
     fresh_after: float  # a checkpoint that is no newer is left from earlier work
     critical: bool = False
     due: bool = False
@@ -27,6 +40,9 @@ class Track:
     attempt: Attempt | None = None
     absent_cache: str | None = None  # seen missing, so a file there is this run's to delete
     told: tuple[str, ...] = ()  # the alerts sent since it last began to wait or run
+    completed_at: datetime | None = None  # if the bot saw it happen
+    fork: Fork | None = None
+    work: Work | None = None
 
 
 @dataclass(frozen=True)
@@ -40,6 +56,36 @@ class Fallback:
 
 
 @dataclass(frozen=True)
+class Choice:
+    """The mode that a person has set. It outranks the file's."""
+
+    mode: str
+    at: datetime
+
+
+@dataclass(frozen=True)
+class Night:
+    start: datetime
+    end: datetime
+    offered: bool = False  # the critical phases ahead were put up for deciding before it
+
+    @classmethod
+    def around(cls, now: datetime, start: time, end: time, zone: tzinfo) -> Self:
+        """The one that has begun, or else the next. By the wall clock, so its length may vary."""
+        day = timedelta(days=1)
+        evening = now.astimezone(zone).date() - day
+        while True:
+            first = datetime.combine(evening, start, zone)
+            last = datetime.combine(evening + day * (end < start), end, zone)
+            if last.astimezone(UTC) > now:
+                return cls(first.astimezone(UTC), last.astimezone(UTC))
+            evening += day
+
+    def covers(self, moment: datetime) -> bool:
+        return self.start <= moment < self.end
+
+
+@dataclass(frozen=True)
 class Run:
     id: str
     path: str
@@ -49,15 +95,36 @@ class Run:
     tracks: dict[str, Track] = field(default_factory=dict)
     ending: str | None = None
     ending_told: str | None = None
-    reopened: bool = False  # the file says completed, and has work to do again
+    reopened: bool = False  # the file says that it has ended, and it has work to do again
     gone: bool = False
     stale: bool = False
     wary_of: tuple[str, ...] = ()  # phases that silence may not approve
     unattended: bool = False
     ask_always: bool = False
     fallback: Fallback | None = None
-    due_at: datetime | None = None  # when a running phase becomes overdue
+    due_at: datetime | None = None  # when time alone calls for another look at the file
     tags: tuple[str, ...] = ()  # what the run can be looked up by
+    began: datetime | None = None
+    choice: Choice | None = None
+    offer_wanted: bool = False
+    night: Night | None = None  # this one or the next; or the last, until its summary is sent
+
+    driven: bool = False
+    paused: bool = False
+    stopped: bool = False
+    values: dict[str, str] = field(default_factory=dict)  # as at the start: no edit changes them
+    synced: bool = False
+    blocks: Wish | None = None  # a later run of its plan
+    gives_way: bool = False  # to that one, as soon as its own attempts have ended
+
+    @property
+    def attempts_under_way(self) -> dict[str, str]:
+        """Their ids, by phase."""
+        works = ((key, track.work) for key, track in self.tracks.items())
+        return {key: work.attempt_id for key, work in works if work and work.under_way}
+
+    def is_night(self, now: datetime) -> bool:
+        return self.night is not None and self.night.covers(now)
 
 
 def room_tag(room: str) -> str:
@@ -70,6 +137,10 @@ def agent_tag(agent: str | None) -> str:
 
 def checkpoint_tag(path: str) -> str:
     return f"checkpoint {path}"
+
+
+def plan_tag(key: str) -> str:
+    return f"plan {key}"
 
 
 def trouble_mark(kind: str, path: str) -> str:

@@ -1,21 +1,26 @@
-"""A task file and its checkpoints, as the rules read them."""
+"""A task file, as the rules read it."""
 
 import json
+from contextlib import suppress
 from functools import cached_property
-from graphlib import CycleError, TopologicalSorter
 from hashlib import sha256
-from typing import Annotated, Any, Self, TypeVar
+from itertools import pairwise
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from cards.text import one_line
+from handlers.model.order import Keys, Order, order_of
+from handlers.model.plan import Values
+from handlers.model.preferences import YEAR_MS, Mode, Patience, Preferences
+from handlers.model.retries import ErrorHandling
 from handlers.model.status import FINISHED, WAITING, PhaseStatus, Status, ending_of
-from handlers.model.values import Duration, Flag, Items, Prose, Time, Written, fold, word
+from handlers.model.values import Duration, Flag, Items, Prose, Time, Written, fold
 
 MAX_PHASES = 5000
-_YEAR_MS = 366 * 86_400_000
 _LONGEST_NAME = 80
-_W = TypeVar("_W", bound=Written)
+# Only a driven task is held to these. In another, they are the agent's to read as it likes.
+_FOR_DRIVING = frozenset({"errorhandling", "maxparallel", "chains", "plan", "values"})
 
 # Missing one of these would let a phase through that its author meant to be asked.
 _OTHER_NAMES = {
@@ -30,43 +35,15 @@ _OTHER_NAMES = {
     "dependson": "dependencies",
 }
 
-
-def _patience(milliseconds: float) -> float:
-    if not 1000 <= milliseconds <= _YEAR_MS:
-        raise ValueError("write milliseconds, from 1000 (a second) to a year")
-    return milliseconds
-
-
-Patience = Annotated[Duration, AfterValidator(_patience)]
-Mode = Annotated[str, word("confirmation", "unattended", "parallel", sequential="confirmation")]
 Label = Annotated[str, AfterValidator(str.lower)]
+Width = Annotated[int, Field(ge=1, le=64)]
 
 
-class Strategies(Written):
-    critical: Annotated[str, word("ask_user", "skip_or_fallback")] | None = None
-    non_critical: Annotated[str, word("auto_proceed", "ask_user")] | None = None
+class Branch(Written):
+    other_names = {"next": "nextPhase", "when": "condition", "if": "condition"}  # noqa: RUF012
 
-
-class Preferences(Written):
-    """None means not written out, so that the next layer of defaults shows through."""
-
-    preferred_action: Annotated[str, word("ask", "ask-critical", "auto")] | None = None
-    auto_fallback_to_unattended: Flag | None = None
-    confirmation_timeout: Patience | None = None
-    fallback_timeout: Patience | None = None
-    fallback_strategies: Strategies | None = None
-    other_replies: Annotated[str, word("hold", "skip")] | None = None
-
-    def over(self, defaults: "Preferences") -> "Preferences":
-        merged = _over(self, defaults)
-        if self.fallback_strategies and defaults.fallback_strategies:
-            strategies = _over(self.fallback_strategies, defaults.fallback_strategies)
-            return merged.model_copy(update={"fallback_strategies": strategies})
-        return merged
-
-
-def _over(chosen: _W, defaults: _W) -> _W:
-    return defaults.model_copy(update={key: value for key, value in chosen if value is not None})
+    next_phase: Prose = ""
+    condition: Prose = ""
 
 
 class Phase(Written):
@@ -86,9 +63,13 @@ class Phase(Written):
     requires_confirmation: Flag | None = None
     requires_gateway_restart: Flag = False
     confirmation_timeout: Patience | None = None
-    timeout: Duration = Field(1_800_000, ge=0, le=_YEAR_MS)
+    timeout: Duration = Field(1_800_000, ge=0, le=YEAR_MS)
     retries: int = 0
+    max_retries: int | None = None
     started_at: Time = None
+    completed_at: Time = None
+    branches: Any = None
+    default_next_phase: Prose = ""
     checkpoint: str | None = None
     cache_file: str | None = None
     confirmation: Any = None  # ours to write, and never to trust
@@ -100,6 +81,21 @@ class Phase(Written):
             written = written | {"confirmation.required": True}
         inline = isinstance(written.get("checkpoint"), dict)  # notes, and no file's name
         return written | {"checkpoint": None} if inline else written
+
+    @cached_property
+    def choices(self) -> tuple[Branch, ...]:
+        """Its branches, from an object or a list. Any other shape is a branch to nowhere."""
+        written = self.branches or []
+        entries = written.values() if isinstance(written, dict) else written
+        return tuple(
+            Branch.model_validate(entry if isinstance(entry, dict) else {})
+            for entry in ([written] if isinstance(written, str | int | float) else entries)
+        )
+
+    @cached_property
+    def targets(self) -> Keys:
+        default = [self.default_next_phase] if self.choices and self.default_next_phase else []
+        return tuple(dict.fromkeys([*(each.next_phase for each in self.choices), *default]))
 
     def content(self, agent: str | None) -> str:
         """A digest of all that a decision on this phase is a decision about."""
@@ -127,6 +123,12 @@ class Task(Written):
     current_phase: Any = None
     completed_phases: Any = None
     notification: Any = None
+    driver: Prose = ""
+    error_handling: ErrorHandling = Field(default_factory=ErrorHandling)
+    max_parallel: Width | None = None
+    chains: dict[str, Items] = Field(default_factory=dict)
+    plan: Prose = ""
+    values: Values = Field(default_factory=dict)
 
     @staticmethod
     def is_one(document: object) -> bool:
@@ -140,28 +142,40 @@ class Task(Written):
     def reshape(cls, written: dict[str, Any]) -> dict[str, Any]:
         if len(written.get("phases") or ()) > MAX_PHASES:
             raise ValueError(f"more than {MAX_PHASES} phases; split the task")
-        return written
+        if any(fold(key) == "driver" and _is_us(value) for key, value in written.items()):
+            return written
+        return {key: value for key, value in written.items() if fold(key) not in _FOR_DRIVING}
 
     @model_validator(mode="after")
-    def _check_order(self) -> Self:
-        """A phase that can never be due would wait for ever, in silence."""
-        for key, needs in self.waits_for.items():
-            if unknown := [need for need in needs if need not in self.phases]:
-                raise ValueError(f'phases.{key}.dependencies: there is no phase "{unknown[0]}"')
-        try:
-            TopologicalSorter(self.waits_for).prepare()
-        except CycleError as cycle:
-            raise ValueError(f"phases wait for each other: {' → '.join(cycle.args[1])}") from None
+    def _has_an_order(self) -> Self:
+        assert self.order
         return self
 
     @cached_property
-    def waits_for(self) -> dict[str, tuple[str, ...]]:
-        order: dict[str, tuple[str, ...]] = {}
-        previous: tuple[str, ...] = ()
-        for key, phase in self.phases.items():
-            order[key] = previous if phase.dependencies is None else phase.dependencies
-            previous = () if self.execution_mode == "parallel" else (key,)
-        return order
+    def driven(self) -> bool:
+        return _is_us(self.driver)
+
+    @cached_property
+    def order(self) -> Order:
+        if self.driven:
+            return self._order(branching=True)
+        with suppress(ValueError):  # an agent may loop back, or leave; such branches are its own
+            return self._order(branching=True)
+        return self._order(branching=False)
+
+    def _order(self, branching: bool) -> Order:
+        in_turn = self.execution_mode != "parallel"
+        chains = () if in_turn else self.chains.values()
+        chained = {later: (earlier,) for chain in chains for earlier, later in pairwise(chain)}
+        outline = tuple(
+            (
+                key,
+                chained.get(key) if phase.dependencies is None else phase.dependencies,
+                phase.targets if branching and phase.branches else (),
+            )
+            for key, phase in self.phases.items()
+        )
+        return order_of(outline, in_turn)
 
     @cached_property
     def numbers(self) -> dict[str, int]:
@@ -191,38 +205,10 @@ class Task(Written):
             need
             for key, phase in self.phases.items()
             if phase.status in WAITING
-            for need in self.waits_for[key]
+            for need in self.order.needs[key]
             if self.phases[need].status is Status.COMPLETED
         }
 
 
-class Result(Written):
-    success: Flag | None = None
-    message: Prose = ""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _bare_message(cls, written: Any) -> Any:
-        return written if isinstance(written, dict) else {"message": written}
-
-
-class Checkpoint(Written):
-    status: Prose = ""
-    phase: Prose | None = None
-    task_id: Prose | None = None
-    completed_at: Time = None
-    result: Result = Field(default_factory=Result)
-
-    @property
-    def verdict(self) -> Status | None:
-        """Completed or failed; None for a checkpoint written along the way."""
-        ending = ending_of(self.status)
-        if ending == "failed" or self.result.success is False:
-            return Status.FAILED
-        return Status.COMPLETED if ending == "completed" else None
-
-    def belongs_to(self, task: Task, key: str) -> bool:
-        own_names = (key, task.phases[key].name, str(task.numbers[key]))
-        return self.task_id in (None, task.task_id) and (
-            not self.phase or fold(self.phase) in map(fold, own_names)
-        )
+def _is_us(driver: object) -> bool:
+    return fold(str(driver)) == "phasegate"

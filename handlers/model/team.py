@@ -1,14 +1,16 @@
 """The settings that the rules need: who is who, and where. No credentials."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from cards.wording import Voice
 from handlers.model.place import Place
-from handlers.model.roster import Roster, TaskDefaults, normal_id
+from handlers.model.plan import Schedule
+from handlers.model.roster import AgentToAgent, Roster, TaskDefaults, normal_id
 from handlers.model.task import Phase, Task
 from handlers.routing import Inbound, Router
 
+MAX_PARALLEL = 3
 ALWAYS_ASK = (
     "batch",
     "permission",
@@ -35,6 +37,10 @@ class Approver:
     def covers(self, agent: str | None) -> bool:
         return self.agents is None or agent in self.agents
 
+    def steers(self, agent: str | None) -> bool:
+        """A backup only stands in on a request that the others have left waiting."""
+        return self.covers(agent) and not self.backup
+
 
 @dataclass(frozen=True)
 class Seat:
@@ -53,6 +59,10 @@ class Team:
     approvers: tuple[Approver, ...]
     defaults: TaskDefaults
     always_ask: frozenset[str] = frozenset(ALWAYS_ASK)
+    agent_to_agent: AgentToAgent = field(default_factory=AgentToAgent)
+    max_parallel: int = MAX_PARALLEL
+    schedules: tuple[Schedule, ...] = ()
+    syncs: bool = False
 
     @property
     def roster(self) -> Roster:

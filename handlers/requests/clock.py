@@ -1,7 +1,7 @@
 """A request's clock runs only while silence means something.
 
-That is: its card is delivered, the bot is listening there, someone there may decide, and the
-task file can be read.
+That is: its card is delivered, the bot is listening there, someone there may decide, the task
+file can be read, and the phase's turn has come.
 """
 
 from dataclasses import replace
@@ -35,7 +35,7 @@ def answerable_cards(ctx: Context, request: Request) -> list[Post]:
 
 def start_or_stop(ctx: Context, request: Request, at: datetime) -> Steps[Request]:
     readable = ctx.state.recall(trouble_mark("unreadable", request.path)) is None
-    should_count = readable and bool(answerable_cards(ctx, request))
+    should_count = readable and not request.brief.early and bool(answerable_cards(ctx, request))
     if should_count != (request.counting_since is not None):
         since = at if should_count else None
         request = replace(request, banked=request.waited(at), counting_since=since)

@@ -12,7 +12,7 @@ from handlers.model.post import Kind, Position, Post
 from handlers.model.request import Request
 from handlers.requests.clock import start_or_stop
 from handlers.state import Context
-from handlers.steps import TIDY_UP, Show, Steps
+from handlers.steps import PROGRESS, TIDY_UP, Show, Steps
 
 _SOONEST_RETRY, _LATEST_RETRY = timedelta(minutes=1), timedelta(hours=1)
 
@@ -65,6 +65,8 @@ def drawing(ctx: Context, post_id: str, hearing: Hearing) -> Drawing | None:
     post = ctx.state.post(post_id)
     if post is None or post.dropped:
         return None
+    if post.kind is Kind.PROGRESS and post.card:
+        return Drawing(post, post.card, post.digest) if post.is_behind else None
     requests = [request for each in post.request_ids if (request := ctx.state.request(each))]
     outcomes = [request.outcome for request in requests if not request.is_open]
     drawn = " ".join(map(_look, requests))
@@ -78,7 +80,13 @@ def drawing(ctx: Context, post_id: str, hearing: Hearing) -> Drawing | None:
         card = outcome_card(ctx.voice, outcomes[0])
     else:
         card = question_card(ctx.voice, requests[0].question(ctx.now), hearing)
+        card = replace(card, silent=is_night(ctx, requests[0]))
     return Drawing(post, card, drawn)
+
+
+def is_night(ctx: Context, request: Request) -> bool:
+    run = ctx.state.run(request.run_id)
+    return run is not None and run.is_night(ctx.now)
 
 
 def on_delivered(ctx: Context, event: Delivered) -> Steps[None]:
@@ -86,9 +94,12 @@ def on_delivered(ctx: Context, event: Delivered) -> Steps[None]:
     if post is None:
         return
     position = post.position or event.position or Position(ctx.now)
-    yield replace(
+    post = replace(
         post, message_id=event.message_id, position=position, landed=event.landed, drawn=event.drawn
     )
+    yield post
+    if post.is_behind:  # it changed while it was being sent
+        yield Show(post.place, post.id, PROGRESS)
     if post.kind is Kind.CARD and (request := _open_request(ctx, post)):
         yield from start_or_stop(ctx, request, ctx.now)
 

@@ -9,7 +9,7 @@ from handlers.model.post import Kind, Post
 from handlers.model.request import Decision, Reminder, Request
 from handlers.requests.clock import answerable_cards
 from handlers.requests.deciding import decide, log
-from handlers.requests.posts import try_again
+from handlers.requests.posts import is_night, try_again
 from handlers.state import Context
 from handlers.steps import Review, Say, Show, Steps
 
@@ -23,9 +23,6 @@ def on_tick(ctx: Context) -> Steps[None]:
             yield from _remind(ctx, request)
         else:
             yield from try_again(ctx, request)
-    for run in ctx.state.runs_due(ctx.now, _AT_ONCE):
-        yield replace(run, due_at=None)
-        yield Review(run.path)
 
 
 def _remind(ctx: Context, request: Request) -> Steps[None]:
@@ -45,7 +42,9 @@ def _remind(ctx: Context, request: Request) -> Steps[None]:
         daily=daily,
     )
 
-    for card in answerable_cards(ctx, request):
+    # The clock runs on through the night. The morning summary tells what it did.
+    cards = [] if is_night(ctx, request) else answerable_cards(ctx, request)
+    for card in cards:
         text = words if daily else replace(words, mentions=_mentions(ctx, request, card))
         if taken is Silence.WAIT:
             name = f"{card.id} reminder {waited}"
@@ -57,13 +56,13 @@ def _remind(ctx: Context, request: Request) -> Steps[None]:
             yield Say(card.where, text, reply_to=card.message_id)
 
     request = replace(request, reminded_at=waited)
-    if not daily:
+    if cards and not daily:
         sent = Reminder(ctx.now, words.sections[0].lines[0])
         request = replace(request, reminders=(*request.reminders, sent))
     if turns_unattended:
         request = replace(request, fell_back_at=ctx.now)
     yield request
-    yield log(ctx, request, f"reminded after {waited:.0f} s")
+    yield log(ctx, request, f"{'reminded' if cards else 'still waiting'} after {waited:.0f} s")
     yield Review(request.path)
     if taken in _ENDINGS:
         yield from decide(ctx, request, Decision(_ENDINGS[taken], ctx.now))

@@ -1,12 +1,13 @@
-"""Following each attempt at a phase: when it began, and whether its checkpoint counts."""
+"""Following an agent's attempts at a phase: when it began, and whether its checkpoint counts."""
 
 from dataclasses import replace
 from datetime import datetime, timedelta
 
 from handlers.events import PhaseFiles, TaskSeen
+from handlers.model.checkpoint import Checkpoint
 from handlers.model.run import Attempt, Track, checkpoint_tag
 from handlers.model.status import WAITING, Status
-from handlers.model.task import Checkpoint, Phase
+from handlers.model.task import Phase
 from handlers.steps import Reclaim, Steps
 from handlers.tasks.sighting import Sighting
 
@@ -25,31 +26,49 @@ def follow(look: Sighting, key: str, inherited: bool) -> Steps[bool]:
         track = replace(track, inherited=False, told=(), fresh_after=just_now(look.seen))
     elif started:
         track = _begin(look, track, phase, witnessed=old is not None)
-    if not files.cache_exists and phase.status is not Status.COMPLETED:
-        track = replace(track, absent_cache=files.cache_path)
+    if phase.status is not Status.COMPLETED:
+        track = note_absent_cache(track, files)
     name = look.task.title_of(key)
-    if (track.name, track.status) != (name, phase.status):
-        track = replace(track, name=name, status=phase.status)
+    if (track.name, track.status, track.work) != (name, phase.status, None):
+        track = replace(track, name=name, status=phase.status, work=None)
     look.tracks[key] = track
 
     if old and old.status is not phase.status:
         yield look.log(f"{key} {old.status} → {phase.status}")
         if phase.status is Status.FAILED:
             yield from look.alert(key, "phase_failed", cause=look.ctx.voice.say("unstated"))
-        ours_to_delete = files.cache_exists and track.absent_cache == files.cache_path
-        if phase.status is Status.COMPLETED and ours_to_delete:
-            yield Reclaim(look.seen.path, files.cache_path, look.ctx.now)
+        if phase.status is Status.COMPLETED:
+            look.tracks[key] = replace(look.tracks[key], completed_at=look.ctx.now)
+            yield from reclaim_cache(look, key, files.cache_exists)
     return started and not inherited
 
 
-def check_running(look: Sighting, key: str) -> Steps[datetime | None]:
-    """Complete a running phase by its checkpoint, or report it. Returns when it will be overdue."""
+def note_absent_cache(track: Track, files: PhaseFiles) -> Track:
+    known = files.cache_exists or track.absent_cache == files.cache_path
+    return track if known else replace(track, absent_cache=files.cache_path)
+
+
+def reclaim_cache(look: Sighting, key: str, exists: bool) -> Steps[None]:
+    path = look.seen.files[key].cache_path
+    if exists and look.tracks[key].absent_cache == path:
+        yield Reclaim(look.seen.path, path, look.ctx.now)
+
+
+def check_sharing(look: Sighting, key: str) -> Steps[bool]:
+    path = look.seen.files[key].checkpoint_path
+    if shared := look.ctx.state.other_run_has(checkpoint_tag(path), look.seen.path):
+        yield from look.alert(key, "shared", path=path)
+    return shared
+
+
+def check_running(look: Sighting, key: str) -> Steps[None]:
+    """Complete a running phase by its checkpoint, or report it."""
     phase, files, attempt = look.task.phases[key], look.seen.files[key], look.tracks[key].attempt
     assert attempt is not None
     if files.outside:
         yield from look.alert(key, "outside", path=files.checkpoint_path)
-    elif look.ctx.state.other_run_has(checkpoint_tag(files.checkpoint_path), look.seen.path):
-        yield from look.alert(key, "shared", path=files.checkpoint_path)
+    else:
+        yield from check_sharing(look, key)
 
     checkpoint = _own_checkpoint(look, key, files, attempt)
     if checkpoint and checkpoint.verdict is Status.COMPLETED:
@@ -60,9 +79,9 @@ def check_running(look: Sighting, key: str) -> Steps[datetime | None]:
     elif phase.timeout and "overdue" not in look.tracks[key].told:
         overdue_at = attempt.began + timedelta(milliseconds=phase.timeout)
         if look.ctx.now < overdue_at:
-            return overdue_at
-        yield from look.alert(key, "overdue", span=look.ctx.voice.span(phase.timeout / 1000))
-    return None
+            look.wake_at.append(overdue_at)
+        else:
+            yield from look.alert(key, "overdue", span=look.ctx.voice.span(phase.timeout / 1000))
 
 
 def just_now(seen: TaskSeen) -> float:

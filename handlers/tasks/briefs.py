@@ -2,34 +2,25 @@
 
 import json
 
-from cards.request import Brief, Caution, Ending
+from cards.request import Brief, Caution, Failure
 from cards.text import one_line
 from handlers.model.request import Request
-from handlers.model.status import FINISHED, WAITING, Status
+from handlers.model.status import FINISHED, WAITING
+from handlers.model.work import NEVER_RAN
+from handlers.tasks.cautions import alternatives, critical_because, was_refused
 from handlers.tasks.sighting import Sighting
 
 _LONGEST_WORK = 500
 
 
-def upstream_cautions(look: Sighting, key: str) -> list[Caution]:
-    """What was turned down before this phase. Any of these makes it critical."""
-    listed = look.task.phases[key].dependencies is not None
-    cautions = []
-    for need in look.task.waits_for[key]:
-        if look.statuses[need] is Status.SKIPPED:
-            if _was_refused(look, need):
-                cautions.append(Caution("refused_before", look.task.title_of(need)))
-            elif listed:
-                cautions.append(Caution("skipped_dependency", look.task.title_of(need)))
-    return cautions[:3]
-
-
 def brief_of(look: Sighting, key: str, earlier: Request | None) -> Brief:
     task, phase = look.task, look.task.phases[key]
-    cautions = upstream_cautions(look, key)
-    if earlier and earlier.used:
+    cautions, failure = critical_because(look, key) + alternatives(look, key), _failure(look, key)
+    if failure and look.tracks[key].critical and failure.kind not in NEVER_RAN:
+        cautions.append(Caution("may_have_acted"))
+    elif earlier and earlier.used and not failure:
         cautions.append(Caution("again"))
-    elif earlier and earlier.content != look.content(key):
+    if earlier and earlier.content != look.content(key):
         cautions.append(Caution("changed"))
     if earlier and earlier.decision and earlier.turned_down:
         said = filter(None, (earlier.decision.by, earlier.decision.comment))
@@ -38,7 +29,7 @@ def brief_of(look: Sighting, key: str, earlier: Request | None) -> Brief:
         cautions.append(Caution("stale"))
     followers = (
         other
-        for other, needs in task.waits_for.items()
+        for other, needs in task.order.needs.items()
         if key in needs and look.statuses[other] in WAITING
     )
     agent = look.agent(key)
@@ -59,13 +50,16 @@ def brief_of(look: Sighting, key: str, earlier: Request | None) -> Brief:
         previous=_previous(look, key),
         after_skip=next(map(task.title_of, followers), None),
         cautions=tuple(cautions),
+        early=not look.is_due(key) and key not in look.started,
+        failure=failure,
+        stuck=look.is_stuck(key),
     )
 
 
-def _was_refused(look: Sighting, key: str) -> bool:
-    decision = look.requests[key].standing if key in look.requests else None
-    refused = decision is not None and decision.ending is Ending.REFUSED
-    return refused and look.statuses[key] is Status.SKIPPED
+def _failure(look: Sighting, key: str) -> Failure | None:
+    if work := look.tracks[key].work:
+        return work.failure
+    return Failure("stray", look.statuses[key]) if look.is_stuck(key) else None
 
 
 def _listed(value: object) -> str | None:
@@ -75,16 +69,10 @@ def _listed(value: object) -> str | None:
 
 
 def _previous(look: Sighting, key: str) -> tuple[str, str] | None:
-    if not look.task.waits_for[key]:
+    needs = [need for need in look.task.order.needs[key] if need not in look.untaken]
+    if not needs or look.statuses[need := needs[-1]] not in FINISHED:
         return None
-    need = look.task.waits_for[key][-1]
-    checkpoint = look.seen.files[need].checkpoint
-    state = "refused" if _was_refused(look, need) else look.statuses[need]
-    result = look.ctx.voice.say(f"previous.{state}")
-    if checkpoint and checkpoint.verdict and checkpoint.belongs_to(look.task, need):
-        fresh = look.tracks[need].inherited or (
-            look.seen.files[need].checkpoint_modified > look.tracks[need].fresh_after
-        )
-        if fresh and look.statuses[need] is Status.COMPLETED and checkpoint.result.message:
-            result = one_line(checkpoint.result.message, 200)
-    return look.task.title_of(need), result
+    state = "refused" if was_refused(look, need) else look.statuses[need]
+    checkpoint = look.checkpoint(need)
+    message = one_line(checkpoint.result.message, 200) if checkpoint else ""
+    return look.task.title_of(need), message or look.ctx.voice.say(f"previous.{state}")

@@ -27,10 +27,12 @@ def follow_fallback(run: Run, task: Task, requests: list[Request]) -> Run:
 
 
 def mode_of(run: Run, task: Task) -> str | None:
+    if run.fallback and not run.fallback.over:
+        return "unattended"
+    if run.choice:
+        return run.choice.mode
     if run.fallback is None:
         return task.execution_mode
-    if not run.fallback.over:
-        return "unattended"
     return run.fallback.earlier_mode if task.execution_mode == "unattended" else task.execution_mode
 
 

@@ -11,11 +11,13 @@ from handlers.requests.deciding import log, tighten, withdraw
 from handlers.requests.posts import post_cards, redraw
 from handlers.steps import Steps
 from handlers.tasks.attempts import just_now
-from handlers.tasks.briefs import brief_of, upstream_cautions
+from handlers.tasks.briefs import brief_of
+from handlers.tasks.cautions import critical_because
 from handlers.tasks.policy import Gate, is_marked_critical
 from handlers.tasks.sighting import Sighting
 
 _APPROVAL_LIFETIME = timedelta(hours=12)
+_ASKED_AHEAD = 8  # each is a card
 
 
 def stays_skipped(look: Sighting, key: str) -> bool:
@@ -23,24 +25,27 @@ def stays_skipped(look: Sighting, key: str) -> bool:
     return bool(
         request
         and request.standing
-        and not request.standing.approves
-        and look.statuses[key] in WAITING
+        and request.standing.skips
+        and look.awaits_start(key)
         and request.content == look.content(key)
     )
 
 
-def guard(look: Sighting, key: str, started: bool) -> Steps[None]:
-    track, due = look.tracks[key], look.is_due(key)
-    critical = (
-        track.critical  # for the whole run: an agent cannot talk its way out
+def is_critical(look: Sighting, key: str) -> bool:
+    return (
+        look.tracks[key].critical  # for the whole run: an agent cannot talk its way out
         or is_marked_critical(look.task.phases[key], look.ctx.team.always_ask)
-        or bool(upstream_cautions(look, key))
+        or bool(critical_because(look, key))
     )
+
+
+def guard(look: Sighting, key: str) -> Steps[None]:
+    track, due, critical = look.tracks[key], look.is_due(key), is_critical(look, key)
     if (track.critical, track.due) != (critical, due):
         fresh_after = just_now(look.seen) if due and not track.due else track.fresh_after
         look.tracks[key] = replace(track, critical=critical, due=due, fresh_after=fresh_after)
 
-    if started:
+    if key in look.started:
         yield from _on_start(look, key)
     elif _is_forged(look, key):
         yield from look.alert(key, "forged")
@@ -48,28 +53,69 @@ def guard(look: Sighting, key: str, started: bool) -> Steps[None]:
         look.requests[key] = yield from withdraw(look.ctx, request, why)
     if due:
         request = look.requests.get(key)
-        if request is None or request.withdrawal or request.used:
-            yield from _open(look, key, request)
-        elif request.is_open:
+        if request and request.is_open:
             yield from _keep_open(look, key, request)
+        elif _is_spent(request) and not look.run.paused:
+            yield from _open(look, key, request)
 
 
-def _gate(look: Sighting, key: str) -> Gate:
+def critical_ahead(look: Sighting) -> list[str]:
+    """The next critical phases that could be decided before their turn."""
+    return [
+        key
+        for key in look.task.order.sequence
+        if look.tracks[key].critical
+        and look.statuses[key] in WAITING
+        and not (look.ended or look.is_due(key))
+        and _is_spent(look.requests.get(key))
+    ][:_ASKED_AHEAD]
+
+
+def ask_ahead(look: Sighting, keys: list[str]) -> Steps[None]:
+    for key in keys:
+        yield from _open(look, key, look.requests.get(key))
+
+
+def gate_of(look: Sighting, key: str) -> Gate:
+    return Gate.ASK if look.is_stuck(key) else gate_before(look, key)
+
+
+def gate_before(look: Sighting, key: str) -> Gate:
+    """What a start of this phase needs, or would have needed."""
     request = look.requests.get(key)
     # Once people have been asked, no edit of the file takes the question back.
-    if (request and request.asked and not request.used) or key in look.run.wary_of:
+    if request and request.asked and not request.used:
         return Gate.ASK
-    return look.policy.gate(look.task.phases[key], look.tracks[key].critical)
+    if request and _covers_a_retry(look, key, request):
+        return Gate.NONE
+    if key in look.run.wary_of:
+        return Gate.ASK
+    return look.policy.gate(look.task.phases[key], is_critical(look, key))
+
+
+def _is_spent(request: Request | None) -> bool:
+    return request is None or request.withdrawal is not None or request.used
+
+
+def _covers_a_retry(look: Sighting, key: str, request: Request) -> bool:
+    """When the bot itself makes it, and a second start of the phase can do no harm."""
+    track, approved = look.tracks[key], request.standing and request.standing.approves
+    ours = track.work is not None and request.used and bool(approved)
+    return ours and not track.critical and request.content == look.content(key)
 
 
 def _covers(look: Sighting, key: str, request: Request) -> bool:
     """Whether a request is still about this phase as it now is."""
     phase = look.task.phases[key]
     if request.decision and request.decision.ending is Ending.AUTO_APPROVED:
-        asks_now = not request.asked and _gate(look, key) is Gate.ASK
+        asks_now = not request.asked and gate_of(look, key) is Gate.ASK
         if asks_now or look.tracks[key].critical:
             return False
-    if phase.status is Status.COMPLETED:  # agents often fill in `output` along with that
+    if request.brief.stuck != look.is_stuck(key):
+        return False
+    if request.brief.early and not set(request.brief.cautions) >= set(critical_because(look, key)):
+        return False  # it was asked before there was this to know
+    if phase.status is Status.COMPLETED and not look.task.driven:  # `output` is often set then
         unfilled = phase.model_copy(update={"output": None}).content(look.agent(key))
         return request.content in (unfilled, look.content(key))
     return request.content == look.content(key)
@@ -77,12 +123,12 @@ def _covers(look: Sighting, key: str, request: Request) -> bool:
 
 def _on_start(look: Sighting, key: str) -> Steps[None]:
     request = look.requests.get(key)
-    approved = bool(request and request.standing and request.standing.approves and not request.used)
+    approved = request is not None and request.grants_start
     if request and approved and _covers(look, key, request):
         look.requests[key] = replace(request, used=True)
         yield look.requests[key]
         return
-    gate = _gate(look, key)
+    gate = gate_before(look, key)
     if gate is Gate.ASK:
         yield from look.alert(key, "bypassed")
     if request and (request.is_open or approved):
@@ -94,16 +140,20 @@ def _on_start(look: Sighting, key: str) -> Steps[None]:
 
 def _lapse(look: Sighting, key: str, request: Request) -> Ending | None:
     """Why a request, or its unused decision, no longer stands."""
-    if request.withdrawal or request.used:
+    if _is_spent(request):
         return None
-    if look.statuses[key] not in WAITING:
-        return Ending.DROPPED if request.is_open else None
+    if not look.awaits_start(key):
+        unneeded = key in look.untaken and request.grants_start
+        return Ending.DROPPED if request.is_open or unneeded else None
     if look.ended:
         return Ending.TASK_OVER
+    due = look.tracks[key].due
+    if request.is_open and request.brief.early and due:
+        return Ending.CAME_DUE  # a new card rings, and shows the result before it
     if not _covers(look, key, request):
         return Ending.CHANGED
     if request.decision is None:
-        return None if look.tracks[key].due else Ending.NOT_DUE
+        return None if due or request.brief.early else Ending.NOT_DUE
     phase = look.task.phases[key]
     in_file = (phase.claim("id"), phase.claim("status")) == (request.id, "approved")
     expired = not in_file and look.ctx.now - request.decision.at > _APPROVAL_LIFETIME
@@ -114,13 +164,15 @@ def _is_forged(look: Sighting, key: str) -> bool:
     phase = look.task.phases[key]
     if look.tracks[key].inherited or phase.claim("status").lower() != "approved":
         return False
-    named = look.ctx.state.request(phase.claim("id"))
+    named = look.requests.get(key)
+    if named is None or named.id != phase.claim("id"):
+        named = look.ctx.state.request(phase.claim("id"))
     ours = named is not None and (named.path, named.phase_key) == (look.seen.path, key)
     return not (ours and named and named.decision and named.decision.approves)
 
 
 def _open(look: Sighting, key: str, earlier: Request | None, used: bool = False) -> Steps[None]:
-    ctx, gate = look.ctx, _gate(look, key)
+    ctx, gate = look.ctx, gate_of(look, key)
     if gate is Gate.NONE:
         return
     rules = look.policy.rules(look.task.phases[key], look.tracks[key].critical)
@@ -145,7 +197,7 @@ def _open(look: Sighting, key: str, earlier: Request | None, used: bool = False)
     # Editing a phase must not be a way to shed a hold or a no, or to shorten the wait.
     if earlier and earlier.asked and earlier.withdrawal:
         request = replace(request, rules=earlier.rules.tightened(rules))
-    if (earlier and earlier.turned_down) or key in look.run.wary_of:
+    if (earlier and earlier.turned_down) or key in look.run.wary_of or look.is_stuck(key):
         request = replace(request, rules=request.rules.held())
     yield request
     yield log(ctx, request, "asked")

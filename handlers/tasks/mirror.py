@@ -8,6 +8,8 @@ from typing import Any
 
 from handlers.model.request import Request
 from handlers.model.status import FINISHED, WAITING, Status
+from handlers.model.task import Phase
+from handlers.model.work import Work
 from handlers.steps import Edit
 from handlers.tasks.fallback import mode_edits
 from handlers.tasks.sighting import Sighting
@@ -39,18 +41,35 @@ def edits_for(look: Sighting, requests: list[Request]) -> list[Edit]:
 
 def _phase_edits(look: Sighting, key: str) -> list[Edit]:
     phase, status, request = look.task.phases[key], look.statuses[key], look.requests.get(key)
-    edits = []
+    work = look.tracks[key].work
+    edits = _work_edits(key, phase, work) if work and work.began else []
     if status is not phase.status:
         edits.append(Edit(("phases", key, "status"), status.value))
-        if status is Status.COMPLETED:
+        if status is Status.COMPLETED and not work:
             edits.append(Edit(("phases", key, "completedAt"), timestamp(look.ctx.now)))
     if request is None and look.tracks[key].inherited:
         return edits  # whatever it says is history from before our time
-    void = request is None or request.withdrawal or (request.used and status in WAITING)
+    void = request is None or request.withdrawal or (request.used and look.awaits_start(key))
     wanted = confirmation(request) if request and not void else None
     in_our_form = phase.claim("status").lower() in ("pending", "approved", "skipped")
     if wanted != phase.confirmation and (wanted or in_our_form):
         edits.append(Edit(("phases", key, "confirmation"), wanted))
+    return edits
+
+
+def _work_edits(key: str, phase: Phase, work: Work) -> list[Edit]:
+    completed = work.ended if work.status is Status.COMPLETED else None
+    times = (
+        ("startedAt", phase.started_at, work.began),
+        ("completedAt", phase.completed_at, completed),
+    )
+    edits = [
+        Edit(("phases", key, name), true and timestamp(true))
+        for name, written, true in times
+        if written != (true and true.replace(microsecond=0))
+    ]
+    if phase.retries != work.attempts - 1 or "retries" not in phase.model_fields_set:
+        edits.append(Edit(("phases", key, "retries"), work.attempts - 1))
     return edits
 
 
@@ -85,7 +104,9 @@ def _counter_edits(look: Sighting, add_missing: bool) -> list[Edit]:
         for key, (written, true) in counters.items()
         if (add_missing if written is None else _is_another_number(written, true))
     ]
-    if statuses and not unfinished and not task.stated_ending:
+    if look.run.stopped:
+        edits += [] if task.stated_ending == "stopped" else [Edit(("status",), "stopped")]
+    elif statuses and not unfinished and not task.stated_ending:
         edits.append(Edit(("status",), "completed"))
     elif look.run.reopened or (add_missing and task.status is None):
         edits.append(Edit(("status",), "in_progress"))

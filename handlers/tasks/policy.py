@@ -1,17 +1,21 @@
 """Whether a phase needs a person, and what silence may do with it."""
 
 from dataclasses import dataclass
+from datetime import time
 from enum import Enum, auto
 from typing import Self
 
 from cards.request import Silence
+from handlers.events import TaskSeen
+from handlers.model.preferences import Preferences, Strategies
 from handlers.model.request import Rules
-from handlers.model.run import Run
-from handlers.model.task import Phase, Preferences, Strategies, Task
-from handlers.model.team import Team
+from handlers.model.run import EVENING, Night, Run
+from handlers.model.task import Phase
+from handlers.state import Context
 from handlers.tasks.fallback import mode_of
 
 _HOUR_MS = 3_600_000
+_NIGHT_START, _NIGHT_END = time(22), time(8)
 _HIGH_RISK = ("high", "critical", "severe", "高", "严重")
 
 
@@ -36,18 +40,31 @@ class Policy:
     unattended: bool = False
     ask_always: bool = False
     stale: bool = False
+    night: Night | None = None  # this one or the next
+    at_night: bool = False
 
     @classmethod
-    def of(cls, team: Team, task: Task, run: Run) -> Self:
-        """The file's own settings, over its agent's, over the config's."""
+    def of(cls, ctx: Context, seen: TaskSeen, run: Run) -> Self:
+        """A person's choice, over the file's own settings, over its agent's, over the config's."""
+        team, task = ctx.team, seen.task
         mode, preferences = mode_of(run, task), task.user_preferences
         agent = team.roster.by_id.get(team.task_agent(task) or "")
         for layer in (agent.skills, team.defaults) if agent else (team.defaults,):
             mode = mode or layer.execution_mode
             preferences = preferences.over(layer.user_preferences)
+        for file in seen.preference_files:
+            preferences = preferences.tightened(file.fallback_strategies)
+
+        night = _night(ctx, preferences)
+        at_night = asleep = night is not None and night.covers(ctx.now)
+        if run.choice and mode == "confirmation":
+            asleep = asleep and night is not None and run.choice.at < night.start - EVENING
+            if preferences.preferred_action == "auto":
+                preferences = preferences.model_copy(update={"preferred_action": None})
         fell_back = run.fallback is not None and not run.fallback.over
         ask_always = run.ask_always and not fell_back
-        return cls(preferences, mode == "unattended" and not ask_always, ask_always, run.stale)
+        unattended = (asleep or mode == "unattended") and not ask_always
+        return cls(preferences, unattended, ask_always, run.stale, night, at_night)
 
     def gate(self, phase: Phase, critical: bool) -> Gate:
         action = self.preferences.preferred_action
@@ -79,3 +96,9 @@ class Policy:
             turns_unattended=falls_back and not self.unattended,
             other_replies_skip=chosen.other_replies == "skip",
         )
+
+
+def _night(ctx: Context, chosen: Preferences) -> Night | None:
+    start, end = chosen.night_mode_start or _NIGHT_START, chosen.night_mode_end or _NIGHT_END
+    enabled = chosen.night_mode_enabled and start != end
+    return Night.around(ctx.now, start, end, ctx.voice.zone) if enabled else None

@@ -4,18 +4,24 @@ from dataclasses import replace
 
 from cards.notices import task_ended, task_found
 from cards.request import Ending
-from handlers.destinations import places_for, tell
+from handlers.destinations import places_for
+from handlers.drive import outcomes, starts
+from handlers.drive.endings import wind_up
+from handlers.drive.progress import show_progress
 from handlers.events import TaskSeen
-from handlers.model.run import Run, agent_tag, checkpoint_tag, room_tag
-from handlers.model.status import WAITING, Status
+from handlers.model.plan import plan_key
+from handlers.model.run import Run, agent_tag, checkpoint_tag, plan_tag, room_tag
+from handlers.model.status import FINISHED, WAITING, Status
 from handlers.requests.deciding import withdraw
 from handlers.state import Context
 from handlers.steps import Steps
 from handlers.tasks import attempts, gates
+from handlers.tasks.branches import follow_order
 from handlers.tasks.fallback import follow_fallback
 from handlers.tasks.mirror import edits_for
+from handlers.tasks.night import follow_night
 from handlers.tasks.policy import Gate, Policy
-from handlers.tasks.runs import current_run
+from handlers.tasks.runs import Found, current_run
 from handlers.tasks.sighting import Sighting
 from handlers.tasks.trouble import forget_trouble
 
@@ -23,50 +29,75 @@ from handlers.tasks.trouble import forget_trouble
 def on_task_seen(ctx: Context, seen: TaskSeen) -> Steps[None]:
     task = seen.task
     found = yield from current_run(ctx, seen)
-    requests, first_sight = found.requests, found.first_sight
-    run = follow_fallback(found.run, task, requests)
-    run = replace(run, name=task.title, agent=ctx.team.task_agent(task))
-    ending = None if run.reopened else task.ending
+    run = follow_fallback(found.run, task, found.requests)
+    run = replace(run, name=task.title, agent=ctx.team.task_agent(task), driven=task.driven)
+    ending = "stopped" if run.stopped else None if run.reopened else task.stated_ending
     look = Sighting(
         ctx,
         seen,
+        task,
         run,
-        Policy.of(ctx.team, task, run),
+        Policy.of(ctx, seen, run),
         ended=ending is not None,
-        tracks={},
         statuses={key: phase.status for key, phase in task.phases.items()},
-        requests={request.phase_key: request for request in requests},
+        requests={request.phase_key: request for request in found.requests},
     )
 
     # First what has happened, for all phases, since each gate depends on the phases before it.
-    started, deadlines = set(), []
-    for key, phase in task.phases.items():
-        if (yield from attempts.follow(look, key, key in found.inherited)):
-            started.add(key)
-        if gates.stays_skipped(look, key):
-            look.statuses[key] = Status.SKIPPED
-        elif phase.status is Status.RUNNING and not look.ended:
-            deadlines.append((yield from attempts.check_running(look, key)))
-    for key in task.phases:
-        yield from gates.guard(look, key, key in started)
-    for key, request in look.requests.items():
-        if key not in task.phases and request.is_open:
-            yield from withdraw(ctx, request, Ending.DROPPED)
+    yield from _follow_phases(look, found)
+    follow_order(look)
+    if not look.ended and task.phases and FINISHED.issuperset(look.statuses.values()):
+        ending, look.ended = "completed", True
+    yield from _go_on(look)
+    night = yield from follow_night(look)
 
-    yield from _news(look, ending, first_sight)
-    yield replace(
+    yield from _news(look, ending, found.first_sight)
+    run = replace(
         run,
         tracks=look.tracks,
         ending=ending,
         ending_told=ending or (None if _resumes(run) else run.ending_told),
         unattended=look.policy.unattended,
-        due_at=min(filter(None, deadlines), default=None),
+        offer_wanted=False,
+        night=night,
+        due_at=min(look.wake_at, default=None),
         tags=_tags(look),
     )
+    run = yield from wind_up(ctx, look.run, run)
+    yield run
+    yield from show_progress(ctx, run, list(look.requests.values()))
 
     yield from forget_trouble(ctx, seen.path, "unreadable")
-    edits = [] if _is_history(look) else edits_for(look, requests)
+    edits = [] if _is_history(look) else edits_for(look, found.requests)
     yield from edits or forget_trouble(ctx, seen.path, "unwritable")
+
+
+def _follow_phases(look: Sighting, found: Found) -> Steps[None]:
+    for key, phase in look.task.phases.items():
+        worked_on = outcomes.is_ours(look, key)
+        if worked_on:
+            yield from outcomes.follow(look, key)
+        elif (yield from attempts.follow(look, key, key in found.inherited)):
+            look.started.add(key)
+            starts.disown_if_unapproved(look, key)
+        if gates.stays_skipped(look, key):
+            look.statuses[key] = Status.SKIPPED
+        elif phase.status is Status.RUNNING and not (look.ended or look.tracks[key].work):
+            yield from attempts.check_running(look, key)
+
+
+def _go_on(look: Sighting) -> Steps[None]:
+    if look.task.driven:
+        yield from starts.fail_the_impossible(look)
+    for key in look.task.phases:
+        yield from gates.guard(look, key)
+    for key, request in look.requests.items():
+        if key not in look.task.phases and request.is_open:
+            yield from withdraw(look.ctx, request, Ending.DROPPED)
+    if look.run.offer_wanted:
+        yield from gates.ask_ahead(look, gates.critical_ahead(look))
+    if look.task.driven:
+        yield from starts.start_the_cleared(look)
 
 
 def _resumes(run: Run) -> bool:
@@ -76,23 +107,26 @@ def _resumes(run: Run) -> bool:
 
 def _is_history(look: Sighting) -> bool:
     """A task that had ended before the bot met it is left exactly as it is."""
-    untouched = all(t.inherited or t.status in WAITING for t in look.tracks.values())
-    return bool(look.task.stated_ending and look.ended and untouched and not look.requests)
+    if look.requests or not (look.task.stated_ending and look.ended):
+        return False
+    return all(
+        t.work is None and (t.inherited or t.status in WAITING) for t in look.tracks.values()
+    )
 
 
 def _news(look: Sighting, ending: str | None, first_sight: bool) -> Steps[None]:
     ctx, task, run = look.ctx, look.task, look.run
     if first_sight and not ending and task.phases:
         yield look.log(f"watching {run.name}")
-        if not _will_ask(look) and not any("bypassed" in t.told for t in look.tracks.values()):
+        alerted = any("bypassed" in track.told for track in look.tracks.values())
+        if not (task.driven or alerted or _will_ask(look)):
             card = task_found(ctx.voice, run.name, len(task.phases), run.id)
-            yield from tell(ctx, run.agent, run.agent, card)
+            yield from look.tell(run.agent, card)
     elif not first_sight and ending and ending != run.ending_told:
         statuses = list(look.statuses.values())
         completed, skipped = statuses.count(Status.COMPLETED), statuses.count(Status.SKIPPED)
         yield look.log(f"task {ending}")
-        card = task_ended(ctx.voice, run.name, ending, completed, skipped)
-        yield from tell(ctx, run.agent, run.agent, card)
+        yield from look.tell(run.agent, task_ended(ctx.voice, run.name, ending, completed, skipped))
 
 
 def _will_ask(look: Sighting) -> bool:
@@ -111,4 +145,6 @@ def _tags(look: Sighting) -> tuple[str, ...]:
         tags.add(room_tag(place.room))
     if not look.ended:
         tags.update(checkpoint_tag(files.checkpoint_path) for files in look.seen.files.values())
+    if look.task.plan and not look.ended:
+        tags.add(plan_tag(plan_key(look.task.plan, run.values)))
     return tuple(sorted(tags))

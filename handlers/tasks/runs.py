@@ -5,6 +5,7 @@ from datetime import timedelta
 from hashlib import sha256
 
 from cards.request import Ending
+from handlers.drive.endings import abandon
 from handlers.events import FileTrouble, TaskGone, TaskSeen
 from handlers.model.request import DAY, Request
 from handlers.model.run import Run, checkpoint_tag
@@ -36,10 +37,10 @@ def current_run(ctx: Context, seen: TaskSeen) -> Steps[Found]:
         return Found(replace(same, gone=False, reopened=reopened), requests)
 
     yield from close_requests(ctx, requests)
-    run = Run(
-        sha256(f"{seen.path} {ctx.now} {old and old.id}".encode()).hexdigest()[:20],
-        seen.path,
-        task.task_id,
+    if old:
+        yield from abandon(ctx, old)
+    run = replace(
+        new_run(ctx, seen.path, task, after=old),
         reopened=reopened,
         stale=seen.read_at - seen.modified > DAY,
         wary_of=tuple(r.phase_key for r in requests if same and _just_skipped(ctx, r)),
@@ -51,6 +52,11 @@ def current_run(ctx: Context, seen: TaskSeen) -> Steps[Found]:
     watched = same is not None and not same.gone
     inherited = (key for key in begun if not watched or task.phases[key].status in FINISHED)
     return Found(run, [], first_sight=True, inherited=frozenset(inherited))
+
+
+def new_run(ctx: Context, path: str, task: Task, after: Run | None = None) -> Run:
+    run_id = sha256(f"{path} {ctx.now} {after and after.id}".encode()).hexdigest()[:20]
+    return Run(run_id, path, task.task_id, began=ctx.now, values=task.values)
 
 
 def close_requests(ctx: Context, requests: list[Request]) -> Steps[None]:
@@ -67,6 +73,7 @@ def on_task_gone(ctx: Context, event: TaskGone) -> Steps[None]:
     yield from forget_trouble(ctx, event.path, "unreadable")
     if run and not run.gone:
         yield from close_requests(ctx, ctx.state.requests_of(run.id))
+        yield from abandon(ctx, run)
         tags = tuple(tag for tag in run.tags if not tag.startswith(checkpoint_tag("")))
         yield replace(run, gone=True, due_at=None, tags=tags)
 
@@ -84,12 +91,10 @@ def _starts_afresh(run: Run, task: Task, requests: list[Request]) -> bool:
 
 
 def _reopens(run: Run, task: Task) -> bool:
-    """There is work again, under the `status: completed` that we wrote when there was none."""
-    if task.stated_ending != "completed":
-        return False
+    """There is work again, under the `status` that we wrote when there was none."""
     if run.reopened:  # and our edit of the status is not in the file yet
-        return True
-    return run.ending == "completed" and any(
+        return task.stated_ending is not None
+    return task.stated_ending == run.ending == "completed" and any(
         phase.status in WAITING and (key not in run.tracks or run.tracks[key].status in FINISHED)
         for key, phase in task.phases.items()
     )
@@ -107,6 +112,6 @@ def _is_stale_copy(run: Run, task: Task, requests: list[Request]) -> bool:
             return True
         attempt = run.tracks[key].attempt if key in run.tracks else None
         same_start = attempt and phase.started_at and attempt.stated_start == phase.started_at
-        if phase.status is Status.RUNNING and same_start:
+        if phase.status is Status.RUNNING and (same_start or run.driven):
             return True
     return False

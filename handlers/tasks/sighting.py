@@ -1,14 +1,19 @@
 """One look at a task file, beside what the ledger knew before it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 
+from cards.card import Card
 from cards.notices import phase_alert
+from cards.request import Caution
 from handlers.destinations import tell
 from handlers.events import TaskSeen
+from handlers.model.checkpoint import Checkpoint
 from handlers.model.request import Request
 from handlers.model.run import Run, Track
-from handlers.model.status import FINISHED, WAITING, Status
+from handlers.model.status import WAITING, Status
 from handlers.model.task import Task
+from handlers.model.work import Work
 from handlers.state import Context
 from handlers.steps import Log, Steps
 from handlers.tasks.policy import Policy
@@ -16,20 +21,23 @@ from handlers.tasks.policy import Policy
 
 @dataclass
 class Sighting:
-    """The working papers of one review. The three maps are by phase key."""
+    """The working papers of one review. The maps and sets are by phase key."""
 
     ctx: Context
     seen: TaskSeen
+    task: Task
     run: Run  # as it was before this look
     policy: Policy
     ended: bool
-    tracks: dict[str, Track]
     statuses: dict[str, Status]  # as the file should give them
     requests: dict[str, Request]  # the latest of each phase
-
-    @property
-    def task(self) -> Task:
-        return self.seen.task
+    tracks: dict[str, Track] = field(default_factory=dict)
+    started: set[str] = field(default_factory=set)  # since the last look, and not by the bot
+    checkpoints: dict[str, Checkpoint] = field(default_factory=dict)  # of attempts just ended
+    in_turn: set[str] = field(default_factory=set)  # all that they wait for is behind them
+    untaken: set[str] = field(default_factory=set)
+    in_question: dict[str, Caution] = field(default_factory=dict)  # a branch, for a person to take
+    wake_at: list[datetime] = field(default_factory=list)
 
     def agent(self, key: str) -> str | None:
         return self.ctx.team.phase_agent(self.task, self.task.phases[key])
@@ -37,15 +45,40 @@ class Sighting:
     def content(self, key: str) -> str:
         return self.task.phases[key].content(self.agent(key))
 
+    def is_stuck(self, key: str) -> bool:
+        """In a driven task, it has failed for good, or runs with no attempt of ours."""
+        status = self.statuses[key]
+        stray = status is Status.RUNNING and self.tracks[key].work is None
+        return self.task.driven and (stray or status is Status.FAILED)
+
+    def awaits_start(self, key: str) -> bool:
+        return self.statuses[key] in WAITING or self.is_stuck(key)
+
     def is_due(self, key: str) -> bool:
-        return (
-            not self.ended
-            and self.statuses[key] in WAITING
-            and all(self.statuses[need] in FINISHED for need in self.task.waits_for[key])
-        )
+        return key in self.in_turn and not self.ended and self.awaits_start(key)
+
+    def checkpoint(self, key: str) -> Checkpoint | None:
+        """The one that a completed phase left in this run."""
+        track, files = self.tracks[key], self.seen.files[key]
+        checkpoint = self.checkpoints.get(key) or files.checkpoint
+        if self.statuses[key] is not Status.COMPLETED or checkpoint is None:
+            return None
+        if track.work:
+            return checkpoint if track.work.has_checkpoint else None
+        fresh = track.inherited or files.checkpoint_modified > track.fresh_after
+        own = "shared" not in track.told and checkpoint.belongs_to(self.task, key)
+        return checkpoint if fresh and own and checkpoint.verdict else None
+
+    def set_work(self, key: str, work: Work) -> None:
+        self.tracks[key] = replace(self.tracks[key], work=work, status=work.status)
+        self.statuses[key] = work.status
 
     def log(self, line: str) -> Log:
         return Log(self.seen.path, "monitor", self.ctx.now, line)
+
+    def tell(self, agent: str | None, card: Card) -> Steps[None]:
+        card = replace(card, silent=self.policy.at_night)
+        yield from tell(self.ctx, agent, self.run.agent, card)
 
     def alert(self, key: str, kind: str, **details: str) -> Steps[None]:
         """Tell the phase's chat, once for each kind of trouble in a wait or an attempt."""
@@ -53,5 +86,5 @@ class Sighting:
         if kind not in track.told:
             self.tracks[key] = replace(track, told=(*track.told, kind))
             card = phase_alert(self.ctx.voice, kind, self.task.title, track.name, **details)
-            yield from tell(self.ctx, self.agent(key), self.run.agent, card)
+            yield from self.tell(self.agent(key), card)
             yield self.log(f"{key} alert: {kind}")

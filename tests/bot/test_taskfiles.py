@@ -2,8 +2,9 @@ import json
 
 import pytest
 
+from bot.taskfiles.documents import MAX_BYTES, Unreadable
 from bot.taskfiles.folders import Folders
-from bot.taskfiles.reader import MAX_BYTES, Unreadable, read_task
+from bot.taskfiles.reader import read_task
 from bot.taskfiles.writer import write_edits
 from handlers.steps import Edit
 from tests.desk import task

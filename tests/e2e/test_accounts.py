@@ -53,7 +53,7 @@ async def test_a_broken_account_stops_no_other(office, caplog, name, wrong, fix)
     group = office.groups[name]
     _, working = second_account(office, name)
     office.configure(channels={name: {"accounts": {"a": working | wrong, "b": working}}})
-    await office.start_bot({})
+    await office.start_bot(office.settings({}))
     office.write(case("gate-next"))
     card = await group.card()
     await office.app.listeners[f"{name}:b"].listening.wait()

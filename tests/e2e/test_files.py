@@ -117,4 +117,4 @@ async def test_a_folder_whose_name_is_not_utf8_stops_no_other(office, group, cap
 
 async def test_a_second_bot_on_the_same_tasks_is_refused(office, group):
     with pytest.raises(UserError, match="Another phasegate watches"):
-        await office.start_bot({"PHASEGATE_HOME": "another"})
+        await office.start(PHASEGATE_HOME="another")

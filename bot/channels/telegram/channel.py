@@ -91,6 +91,7 @@ class TelegramChannel:
                 place.chat,
                 message_thread_id=int(place.topic) if place.topic else None,
                 reply_parameters=reply,
+                disable_notification=card.silent or None,
                 **_content(card),
             )
         return Sent(str(message.message_id), position_of(message), place)

@@ -1,0 +1,1 @@
+"""Making attempts at the phases of driven tasks."""

@@ -1,0 +1,73 @@
+"""The preference files that apply to a task."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from bot.taskfiles.documents import Stamp, Unreadable, read_json, stamp, validated
+from bot.taskfiles.folders import Folders
+from handlers.model.preferences import PreferenceFile
+
+_NAMES = (".user-preferences.json", "task-preferences.json")
+
+
+@dataclass
+class PreferenceFiles:
+    files: list[PreferenceFile] = field(default_factory=list)
+    written: dict[str, Any] = field(default_factory=dict)  # the nearer file's word wins
+    safe_paths: list[tuple[str, ...]] = field(default_factory=list)  # an output must suit each
+
+    def unsafe_output(self, output: Any, home: str) -> str | None:
+        for path in _paths(output) if self.safe_paths else ():
+            if not all(_as_folder(home, path).startswith(safe) for safe in self.safe_paths):
+                return path
+        return None
+
+
+def read_preferences(home: str, folders: Folders, stamps: dict[str, Stamp]) -> PreferenceFiles:
+    """One that cannot be read stops the task: it may be the one that forbids something."""
+    found = PreferenceFiles()
+    for folder in dict.fromkeys((home, *folders.trees_above(home))):
+        for path in (os.path.join(folder, name) for name in _NAMES):
+            stamps[path] = stamp(path)
+            if stamps[path]:
+                try:
+                    with suppress(FileNotFoundError):
+                        _add(found, read_json(path).document, folder)
+                except Unreadable as error:
+                    raise Unreadable(f"{path}: {error}") from None
+    return found
+
+
+def _add(found: PreferenceFiles, document: Any, folder: str) -> None:
+    file = validated(PreferenceFile, document)
+    found.files.append(file)
+    found.written = _merged(document, found.written)
+    found.safe_paths += [
+        tuple(_as_folder(folder, path) for path in entry.safe_paths)
+        for entry in file.confirmations.values()
+        if entry.safe_paths is not None
+    ]
+
+
+def _merged(under: Any, over: Any) -> Any:
+    if not (isinstance(under, dict) and isinstance(over, dict)):
+        return over
+    return under | {key: _merged(under.get(key), value) for key, value in over.items()}
+
+
+def _paths(output: Any) -> Iterator[str]:
+    unread = [output]
+    while unread:
+        each = unread.pop()
+        if isinstance(each, dict | list):
+            unread += each.values() if isinstance(each, dict) else each
+        elif isinstance(each, str) and each.strip():
+            yield each.strip()
+
+
+def _as_folder(start: str, path: str) -> str:
+    clean = path.encode(errors="replace").decode().replace("\0", "")
+    return os.path.join(os.path.realpath(os.path.join(start, os.path.expanduser(clean))), "")

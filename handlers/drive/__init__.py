@@ -1,0 +1,1 @@
+"""Driving a task: the bot starts each phase itself, and people steer."""

@@ -1,0 +1,37 @@
+"""Plans that start by the clock."""
+
+from datetime import timedelta
+
+from handlers.drive.plans import on_plan_trouble
+from handlers.events import PlanTrouble
+from handlers.model.plan import Alarm, Wish
+from handlers.state import Context
+from handlers.steps import ReadPlan, Steps
+
+_GRACE = timedelta(hours=3)  # any later, and a person should say whether it still makes sense
+_THIS_SECOND_TOO = timedelta(seconds=1)
+
+
+def set_alarms(ctx: Context) -> Steps[None]:
+    """An alarm that passed while the bot was down is kept. One from another time zone is not."""
+    known, wanted = ctx.state.alarms(), {each.key: each for each in ctx.team.schedules}
+    for key in known.keys() - wanted.keys():
+        yield Alarm(key, None)
+    for key, schedule in wanted.items():
+        if key not in known or known[key] > ctx.now:
+            yield Alarm(key, schedule.nearest(ctx.now, ctx.voice.zone))
+
+
+def ring_alarms(ctx: Context) -> Steps[None]:
+    """However many times were missed, only the last one counts."""
+    for schedule in ctx.team.schedules:
+        due = ctx.state.alarms().get(schedule.key)
+        if due is None or due > ctx.now:
+            continue
+        yield Alarm(schedule.key, schedule.nearest(ctx.now, ctx.voice.zone))
+        last = schedule.nearest(ctx.now + _THIS_SECOND_TOO, ctx.voice.zone, before=True)
+        wish = Wish(schedule.plan, schedule.values)
+        if ctx.now - last <= _GRACE:
+            yield ReadPlan(wish)
+        else:
+            yield from on_plan_trouble(ctx, PlanTrouble(wish, "missed", ctx.voice.time(last)))

@@ -1,0 +1,89 @@
+"""What users prefer: in a task file, in the config, and in the preference files."""
+
+import re
+from datetime import time
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from handlers.model.values import Duration, Flag, Items, Prose, Written, fold, word
+
+YEAR_MS = 366 * 86_400_000
+_W = TypeVar("_W", bound=Written)
+
+
+def _patience(milliseconds: float) -> float:
+    if not 1000 <= milliseconds <= YEAR_MS:
+        raise ValueError("write milliseconds, from 1000 (a second) to a year")
+    return milliseconds
+
+
+def _time_of_day(written: Any) -> time:
+    spelt = re.fullmatch(r"(\d\d?)(?:[:：点](\d\d)?(?::\d\d)?)?([ap]m)?", fold(str(written)))
+    if spelt is None or int(spelt[1]) > (12 if spelt[3] else 24):
+        raise ValueError('write a time of day, such as "22:00"')
+    hour = int(spelt[1]) % (12 if spelt[3] else 24) + 12 * (spelt[3] == "pm")
+    return time(hour, int(spelt[2] or 0))
+
+
+Patience = Annotated[Duration, AfterValidator(_patience)]
+TimeOfDay = Annotated[time, BeforeValidator(_time_of_day)]
+Mode = Annotated[str, word("confirmation", "unattended", "parallel", sequential="confirmation")]
+
+
+class Strategies(Written):
+    critical: Annotated[str, word("ask_user", "skip_or_fallback")] | None = None
+    non_critical: Annotated[str, word("auto_proceed", "ask_user")] | None = None
+
+
+class Preferences(Written):
+    """None means not written out, so that the next layer of defaults shows through."""
+
+    preferred_action: Annotated[str, word("ask", "ask-critical", "auto")] | None = None
+    auto_fallback_to_unattended: Flag | None = None
+    confirmation_timeout: Patience | None = None
+    fallback_timeout: Patience | None = None
+    fallback_strategies: Strategies | None = None
+    other_replies: Annotated[str, word("hold", "skip")] | None = None
+    night_mode_enabled: Flag | None = None
+    night_mode_start: TimeOfDay | None = None
+    night_mode_end: TimeOfDay | None = None
+
+    def over(self, defaults: "Preferences") -> "Preferences":
+        merged = _over(self, defaults)
+        if self.fallback_strategies and defaults.fallback_strategies:
+            strategies = _over(self.fallback_strategies, defaults.fallback_strategies)
+            return merged.model_copy(update={"fallback_strategies": strategies})
+        return merged
+
+    def tightened(self, strategies: Strategies) -> "Preferences":
+        """A preference file fills in what is unsaid. Beyond that, it can only make silence wait."""
+        waits = {key: value for key, value in strategies if value == "ask_user"}
+        merged = _over(self.fallback_strategies or Strategies(), strategies)
+        return self.model_copy(update={"fallback_strategies": merged.model_copy(update=waits)})
+
+
+def _over(chosen: _W, defaults: _W) -> _W:
+    return defaults.model_copy(update={key: value for key, value in chosen if value is not None})
+
+
+class Permission(Written):
+    allowed: Flag = True
+    alternative: Prose = ""
+    safe_paths: Items | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_flag(cls, written: Any) -> Any:
+        return written if isinstance(written, dict) else {"allowed": written}
+
+
+class PreferenceFile(Written):
+    confirmations: dict[str, Permission] = Field(default_factory=dict)
+    fallback_strategies: Strategies = Field(default_factory=Strategies)
+
+    def permission(self, kind: str) -> Permission | None:
+        """`apiCalls` is also the entry of a phase whose type is `api_call`."""
+        wanted = fold(kind).removesuffix("s")
+        entries = self.confirmations.items()
+        return next((e for name, e in entries if fold(name).removesuffix("s") == wanted), None)
