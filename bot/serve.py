@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 async def serve(settings: Settings) -> None:
     _check_accounts(settings)
     start_logging()
+    sys.setswitchinterval(0.0005)  # or a tap waits 5 ms at each turn for a thread that is busy
     work = asyncio.create_task(_run(settings))
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, work.cancel)

@@ -128,13 +128,14 @@ class Ledger(Queries):
             self._run(close, request.closed_at, request.id)
 
     def _store_run(self, run: Run, now: datetime) -> None:
-        body = dump(run)
-        if body == self._value("SELECT body FROM runs WHERE path = ?", run.path):
+        stored = self.run_at(run.path)
+        if run == stored:
             return  # most looks at a file change nothing, and should not touch the disk
+        self._keep(body := dump(run), run)
         names = f"{run.name}\n{run.task_id}".casefold()
         row = (run.path, run.id, names, run.gone, bool(run.ending), now, run.due_at, body)
         self._run("REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *row)
-        old = {tag for (tag,) in self._run("SELECT tag FROM run_tags WHERE path = ?", run.path)}
+        old = set(stored.tags if stored else ())
         for tag in old.difference(run.tags):
             self._run("DELETE FROM run_tags WHERE path = ? AND tag = ?", run.path, tag)
         for tag in set(run.tags).difference(old):

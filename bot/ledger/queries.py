@@ -12,12 +12,15 @@ from handlers.model.request import Request
 from handlers.model.run import Run
 
 _T = TypeVar("_T")
+_RUNS_KEPT = 16
 _IN_TAGS = "IN (SELECT value FROM json_each(?1))"
 
 
 class Queries:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
+        # A long run takes milliseconds to decode, and a driven one is read again and again.
+        self._recent: dict[str, tuple[str, Run]] = {}
 
     def request(self, request_id: str) -> Request | None:
         return self._one(Request, "requests WHERE id = ?", request_id)
@@ -49,10 +52,15 @@ class Queries:
         return self._all(Request, f"requests WHERE {newest} LIMIT ?2", _json(tags), limit)
 
     def run(self, run_id: str) -> Run | None:
-        return self._one(Run, "runs WHERE id = ?", run_id)
+        path = self._value("SELECT path FROM runs WHERE id = ?", run_id)
+        return None if path is None else self.run_at(path)
 
     def run_at(self, path: str) -> Run | None:
-        return self._one(Run, "runs WHERE path = ?", path)
+        body = self._value("SELECT body FROM runs WHERE path = ?", path)
+        if body is None:
+            return None
+        known = self._recent.get(path)
+        return self._keep(body, known[1] if known and known[0] == body else load(Run, body))
 
     def runs(self, tags: Collection[str] | None, named: str, limit: int) -> list[Run]:
         where = f"gone = 0 AND instr(names, ?2) AND {_tagged('runs')}"
@@ -108,6 +116,14 @@ class Queries:
 
     def audit_trail(self) -> Iterator[Request]:
         return self._each(Request, "requests WHERE decided_at IS NOT NULL ORDER BY decided_at")
+
+    def _keep(self, body: str, run: Run) -> Run:
+        """It is trusted only while the table holds the same body, so a rollback cannot fool it."""
+        self._recent.pop(run.path, None)
+        self._recent[run.path] = body, run
+        if len(self._recent) > _RUNS_KEPT:
+            del self._recent[next(iter(self._recent))]
+        return run
 
     def _shown(self, where: str, *values: object) -> list[Request]:
         shown = f"SELECT DISTINCT request_id FROM showings WHERE {where}"

@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from bot.backoff import delays
 from bot.logs import redact
 from bot.runners.briefing import INPUT, variables
 from bot.runners.keeper import STOP_FILE
@@ -19,36 +20,52 @@ from bot.runners.strays import MARK, end_strays
 from handlers.model.work import Exit
 from handlers.steps import Launch
 
-_HEAD_START = 0.002  # seconds, for the command, before the next keeper competes with it
 
-
-class _Keeper:
-    """Not an asyncio subprocess: those are killed when the loop closes."""
+class _Keepers:
+    """The process that forks them. It ends with the bot, and they do not."""
 
     def __init__(self) -> None:
-        self.line, theirs = socket.socketpair()
+        self._line, theirs = socket.socketpair()
+        self._line.setblocking(False)
         with theirs:
-            self.process = subprocess.Popen(
+            self._process = subprocess.Popen(
                 [sys.executable, "-I", "-S", "-X", "utf8", keeper_file],
                 stdin=theirs.fileno(),
-                stdout=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 cwd="/",
                 env={name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ},
                 start_new_session=True,
             )
 
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
     async def carry_out(self, order: Mapping[str, object]) -> Exit:
-        reader, writer = await asyncio.open_unix_connection(sock=self.line)
+        ours, theirs = socket.socketpair()
+        reader, writer = await asyncio.open_unix_connection(sock=ours)
         try:
+            with theirs:
+                await self._hand_over(theirs)
             writer.write(json.dumps(order).encode() + b"\n")
             report = await reader.readline()
         except ConnectionError:
             report = b""
         finally:
             writer.close()
-        asyncio.get_running_loop().run_in_executor(None, self.process.wait)
         return Exit(**json.loads(report)) if report.endswith(b"\n") else Exit("interrupted")
+
+    def close(self) -> None:
+        self._line.close()
+        self._process.wait()
+
+    async def _hand_over(self, line: socket.socket) -> None:
+        for wait in delays(0.005, 1):
+            with suppress(BlockingIOError):  # hundreds are ahead of it
+                socket.send_fds(self._line, [b"."], [line.fileno()])
+                return
+            await asyncio.sleep(wait)
 
 
 class CommandRunner:
@@ -57,8 +74,7 @@ class CommandRunner:
     ) -> None:
         self._commands = commands
         self._environment = environment
-        self._spare: _Keeper | None = None
-        self._closed = False
+        self._keepers = _Keepers() if commands else None
 
     async def run(self, launch: Launch, papers: Path) -> Exit:
         folder = os.path.dirname(launch.path)
@@ -72,7 +88,10 @@ class CommandRunner:
             "timeout": launch.timeout,
         }
         try:
-            exit = await self._keeper().carry_out(order)
+            if not (self._keepers and self._keepers.alive):
+                self.close()
+                self._keepers = _Keepers()
+            exit = await self._keepers.carry_out(order)
         except OSError as error:
             exit = Exit("unstarted", str(error))
         if exit.kind != "done":
@@ -83,21 +102,8 @@ class CommandRunner:
         await asyncio.to_thread(_ask_to_stop, papers)
 
     def close(self) -> None:
-        self._closed = True
-        if self._spare:
-            self._spare.line.close()
-            self._spare.process.wait()
-
-    def _keeper(self) -> _Keeper:
-        """Python takes longer to start than all else between two phases, so it starts ahead."""
-        spare, self._spare = self._spare, None
-        asyncio.get_running_loop().call_later(_HEAD_START, self._renew_spare)
-        return spare if spare and spare.process.poll() is None else _Keeper()
-
-    def _renew_spare(self) -> None:
-        with suppress(OSError):  # the next launch will meet it again, and report it
-            if self._spare is None and not self._closed:
-                self._spare = _Keeper()
+        if self._keepers:
+            self._keepers.close()
 
 
 def _ask_to_stop(papers: Path) -> None:

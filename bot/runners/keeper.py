@@ -2,15 +2,18 @@
 
 It outlives the bot, so a restart neither ends the command nor loses how it ended. Several may be
 started for one attempt: they take turns at a lock, the first runs the command, and the others
-report what it wrote down. It is run by its path, and imports only the standard library.
+report what it wrote down.
+
+Starting Python takes longer than all else between two phases. So this file runs once, by its path
+and with only the standard library, and forks a keeper for each socket that the bot hands it.
 """
 
 import fcntl
 import json
 import os
 import signal
+import socket
 import subprocess
-import sys
 import threading
 import time
 from contextlib import suppress
@@ -138,17 +141,29 @@ def _end_group(leader: int) -> None:
         os.killpg(leader, signal.SIGKILL)
 
 
-def _main() -> None:
-    line = sys.stdin.readline()
-    if line.endswith("\n"):  # or else the bot went before it had any work for us
+def _keep_one(line: socket.socket) -> None:
+    os.setsid()
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    order = line.makefile().readline()
+    if order.endswith("\n"):  # or else the bot went in the middle of it
         try:
-            report = Keeper(line).keep()
+            report = Keeper(order).keep()
         except (OSError, ValueError) as error:
             report = {"kind": "unstarted", "about": str(error)}
-        with suppress(OSError):
-            print(json.dumps(report), flush=True)
-    os._exit(0)  # the next phase waits for this, and there is nothing to tidy up
+        line.sendall(json.dumps(report).encode() + b"\n")
+
+
+def _fork_keepers(bot: socket.socket) -> None:
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so that none is left as a zombie
+    while handed := socket.recv_fds(bot, 1, 1)[1]:
+        with socket.socket(fileno=handed[0]) as line:
+            if os.fork() == 0:
+                try:
+                    bot.close()
+                    _keep_one(line)
+                finally:
+                    os._exit(0)
 
 
 if __name__ == "__main__":
-    _main()
+    _fork_keepers(socket.socket(fileno=0))

@@ -4,6 +4,7 @@ import os
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 from bot.taskfiles.documents import Stamp, Unreadable, read_json, stamp, validated
@@ -12,7 +13,7 @@ from bot.taskfiles.preferences import PreferenceFiles, read_preferences
 from handlers.events import PhaseFiles, TaskSeen
 from handlers.model.checkpoint import Cache, Checkpoint
 from handlers.model.status import Status
-from handlers.model.task import Task
+from handlers.model.task import MAX_PHASES, Task
 
 
 class NotATask(Exception):
@@ -28,16 +29,19 @@ class Reading:
     seen: TaskSeen
     raw: bytes
     document: dict[str, Any]
+    entries: dict[str, Any]  # each phase as it was written, whatever is then done to `document`
 
 
-def read_task(path: str, folders: Folders, stamps: dict[str, Stamp] | None = None) -> Reading:
+def read_task(
+    path: str, folders: Folders, stamps: dict[str, Stamp] | None = None, last: Reading | None = None
+) -> Reading:
     """Each other file that matters goes into `stamps`, as it was just before it was read."""
     read_at, home, stamps = time.time(), os.path.dirname(path), {} if stamps is None else stamps
     try:
         file = read_json(path)
     except FileNotFoundError as error:
         raise NotATask(error) from None
-    task = as_task(file.document)
+    task = as_task(_with_known_phases(file.document, last) if last else file.document)
     preferences = read_preferences(home, folders, stamps)
     try:
         files = _phase_files(task, home, folders, preferences, stamps)
@@ -46,13 +50,26 @@ def read_task(path: str, folders: Folders, stamps: dict[str, Stamp] | None = Non
     seen = TaskSeen(
         path, task, file.modified, read_at, files, tuple(preferences.files), preferences.written
     )
-    return Reading(seen, file.raw, file.document)
+    entries = {key: dict(entry) for key, entry in file.document.get("phases", {}).items()}
+    return Reading(seen, file.raw, file.document, entries)
 
 
 def as_task(document: Any) -> Task:
     if not Task.is_one(document):
         raise OtherShape('it has no "taskId" with an object "phases"')
     return validated(Task, document)
+
+
+def _with_known_phases(document: Any, last: Reading) -> Any:
+    """Each step of a long task changes two of its phases. The rest need not be checked again."""
+    if not (isinstance(document, dict) and isinstance(document.get("phases"), dict)):
+        return document
+    known = last.seen.task.phases
+    phases = {
+        key: known[key] if key in last.entries and last.entries[key] == entry else entry
+        for key, entry in document["phases"].items()
+    }
+    return document | {"phases": phases}
 
 
 def _phase_files(
@@ -69,17 +86,23 @@ def _phase_files(
 
     files = {}
     for key, phase in task.phases.items():
-        path = os.path.normpath(os.path.join(checkpoints, phase.checkpoint or f"{key}.json"))
+        checkpoint = phase.checkpoint or f"{key}.json"
         cache = phase.cache_file or f"{key}-cache.json"
-        unsafe = preferences.unsafe_output(phase.output, home)
-        files[key] = PhaseFiles(
-            path, os.path.join(caches, cache), cache in cached, unsafe_output=unsafe
-        )
+        unsafe = preferences.unsafe_output(phase.output, home) if phase.output else None
+        files[key] = _unread(checkpoints, checkpoint, caches, cache, cache in cached, unsafe)
     for key in task.phases_at_hand():
         files[key] = _with_checkpoint(files[key], folders, stamps)
         if task.driven and task.phases[key].status is Status.RUNNING:
             files[key] = _with_cache(files[key], folders, stamps)
     return files
+
+
+@lru_cache(maxsize=MAX_PHASES)
+def _unread(
+    checkpoints: str, checkpoint: str, caches: str, cache: str, cached: bool, unsafe: str | None
+) -> PhaseFiles:
+    path = os.path.normpath(os.path.join(checkpoints, checkpoint))
+    return PhaseFiles(path, os.path.join(caches, cache), cached, unsafe_output=unsafe)
 
 
 def _with_checkpoint(files: PhaseFiles, folders: Folders, stamps: dict[str, Stamp]) -> PhaseFiles:

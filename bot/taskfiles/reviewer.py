@@ -29,14 +29,15 @@ class Reviewer:
         self.readers: dict[str, str] = {}  # the other way round: a checkpoint → its task file
         self._folders = folders
         self._engine = engine
-        self._wanted: set[str] = set()
+        self._wanted: dict[str, bool] = {}  # True: even if the files are as they were
+        self._driven: dict[str, Reading] = {}  # the last reading of each task that is under way
         self._failing_since: dict[str, float] = {}
         self._retries: dict[str, asyncio.TimerHandle] = {}
         self._by_target: dict[str, str] = {}
         self._turn = asyncio.Semaphore(_AT_ONCE)
 
-    def review(self, path: str) -> None:
-        self._wanted.add(path)
+    def review(self, path: str, if_changed: bool = False) -> None:
+        self._wanted[path] = self._wanted.get(path, False) or not if_changed
         if path not in self.workers:
             self.workers[path] = asyncio.create_task(self._work(path))
 
@@ -45,39 +46,47 @@ class Reviewer:
             retry.cancel()
 
     async def _work(self, path: str) -> None:
-        pauses, writes = delays(0.005, 1), 0
+        pauses, last = delays(0.005, 1), None
         try:
             while path in self._wanted:
                 async with self._turn:
-                    self._wanted.discard(path)
-                    writes += await self._look(path)
-                if writes > 3 and path in self._wanted:  # a rival is busy with the file
+                    edits = await self._look(path, in_any_case=self._wanted.pop(path))
+                wanted = [edit for edit in edits if edit.keys != ("lastUpdated",)]
+                if wanted and wanted == last:  # a rival is busy undoing them
                     await asyncio.sleep(next(pauses))
+                elif wanted:
+                    pauses, last = delays(0.005, 1), wanted
         except Exception:
             log.exception("%s: the review failed", path)
         finally:
             del self.workers[path]
 
-    async def _look(self, path: str) -> bool:
+    async def _look(self, path: str, in_any_case: bool) -> list[Edit]:
         stamps: dict[str, Stamp] = {}
         own_stamp, found = await asyncio.to_thread(self._read, path, stamps)
-        self._note_stamps(path, stamps | {path: own_stamp})
+        stamps[path] = own_stamp
+        last, same_stamps = self._driven.pop(path, None), stamps == self.stamps.get(path)
+        self._note_stamps(path, stamps)
         if isinstance(found, NotATask):
             gone = TaskGone(path, str(found) if isinstance(found, OtherShape) else None)
             if await self._once_lasting(path, gone) and own_stamp is None:
                 del self.stamps[path], self.readers[path]
-            return False
+            return []
         if isinstance(found, Unreadable):
             if await self._once_lasting(path, FileTrouble(path, "unreadable", str(found))):
                 log.error("%s: %s. The file is left as it is until it is mended.", path, found)
-            return False
+            return []
 
         self._failing_since.pop(path, None)
+        if found.seen.task.driven and not found.seen.task.ending:
+            self._driven[path] = found
+            if last and same_stamps and last.raw == found.raw and not in_any_case:
+                return []  # the echo of our own write
         # Effects wait for the write, so that a phase finds its own start in the file.
         async with self._engine.insisting(found.seen) as results:
             if edits := [each for each in results if isinstance(each, Edit)]:
                 await self._write(found, edits)
-        return bool(edits)
+        return edits
 
     def _note_stamps(self, path: str, stamps: dict[str, Stamp]) -> None:
         for file in self.stamps.get(path, {}).keys() - stamps.keys():
@@ -95,7 +104,7 @@ class Reviewer:
         if target != path and not self._stands_for(path, target):
             return own_stamp, NotATask("it is a second name for a task file")
         try:
-            return own_stamp, read_task(path, self._folders, stamps)
+            return own_stamp, read_task(path, self._folders, stamps, self._driven.get(path))
         except (Unreadable, NotATask) as error:
             return own_stamp, error
 
@@ -118,7 +127,7 @@ class Reviewer:
             await self._engine.handle(FileTrouble(path, "unwritable", str(error.strerror)))
             self._review_later(path, _WRITE_RETRY_SECONDS)
             return
-        self._wanted.add(path)  # only a fresh look proves that the write is there
+        self._wanted[path] = True  # only a fresh look proves that the write is there
 
     async def _once_lasting(self, path: str, event: Event) -> bool:
         left = (

@@ -89,7 +89,7 @@ class Watcher:
     def _review(self, paths: Iterable[str]) -> None:
         for path in paths:
             if not self._stopping:
-                self._reviewer.review(path)
+                self._reviewer.review(path, if_changed=True)
 
     def _renew_watches(self) -> bool:
         """Watch each folder that is new, was replaced, or lost its watch. True if there was one."""

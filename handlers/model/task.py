@@ -83,6 +83,10 @@ class Phase(Written):
         return written | {"checkpoint": None} if inline else written
 
     @cached_property
+    def title(self) -> str:
+        return one_line(self.name, _LONGEST_NAME)
+
+    @cached_property
     def choices(self) -> tuple[Branch, ...]:
         """Its branches, from an object or a list. Any other shape is a branch to nowhere."""
         written = self.branches or []
@@ -196,7 +200,7 @@ class Task(Written):
         return one_line(self.task_name or self.task_id, _LONGEST_NAME)
 
     def title_of(self, key: str) -> str:
-        return one_line(self.phases[key].name or key, _LONGEST_NAME)
+        return self.phases[key].title or one_line(key, _LONGEST_NAME)
 
     def phases_at_hand(self) -> set[str]:
         """Those whose checkpoints matter now: the running, and those just before a waiting one."""

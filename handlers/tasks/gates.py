@@ -40,7 +40,10 @@ def is_critical(look: Sighting, key: str) -> bool:
 
 
 def guard(look: Sighting, key: str) -> Steps[None]:
-    track, due, critical = look.tracks[key], look.is_due(key), is_critical(look, key)
+    track = look.tracks[key]
+    if track.work and track.status is Status.COMPLETED and not look.task.phases[key].confirmation:
+        return  # most of a long task, and nothing about it can change
+    due, critical = look.is_due(key), is_critical(look, key)
     if (track.critical, track.due) != (critical, due):
         fresh_after = just_now(look.seen) if due and not track.due else track.fresh_after
         look.tracks[key] = replace(track, critical=critical, due=due, fresh_after=fresh_after)

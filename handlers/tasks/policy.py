@@ -30,7 +30,7 @@ def is_marked_critical(phase: Phase, always_ask: frozenset[str]) -> bool:
         phase.critical
         or phase.requires_gateway_restart
         or phase.type in always_ask
-        or any(word in (phase.risk or "") for word in _HIGH_RISK)
+        or (phase.risk is not None and any(word in phase.risk for word in _HIGH_RISK))
     )
 
 

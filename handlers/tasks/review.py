@@ -74,8 +74,7 @@ def on_task_seen(ctx: Context, seen: TaskSeen) -> Steps[None]:
 
 def _follow_phases(look: Sighting, found: Found) -> Steps[None]:
     for key, phase in look.task.phases.items():
-        worked_on = outcomes.is_ours(look, key)
-        if worked_on:
+        if outcomes.is_ours(look, key):
             yield from outcomes.follow(look, key)
         elif (yield from attempts.follow(look, key, key in found.inherited)):
             look.started.add(key)

@@ -18,6 +18,8 @@ from handlers.state import Context
 from handlers.steps import Log, Steps
 from handlers.tasks.policy import Policy
 
+_BEGUN_AND_UNFINISHED = frozenset({Status.RUNNING, Status.FAILED})
+
 
 @dataclass
 class Sighting:
@@ -48,8 +50,9 @@ class Sighting:
     def is_stuck(self, key: str) -> bool:
         """In a driven task, it has failed for good, or runs with no attempt of ours."""
         status = self.statuses[key]
-        stray = status is Status.RUNNING and self.tracks[key].work is None
-        return self.task.driven and (stray or status is Status.FAILED)
+        if status not in _BEGUN_AND_UNFINISHED or not self.task.driven:
+            return False
+        return status is Status.FAILED or self.tracks[key].work is None
 
     def awaits_start(self, key: str) -> bool:
         return self.statuses[key] in WAITING or self.is_stuck(key)
