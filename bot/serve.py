@@ -1,6 +1,7 @@
 """The bot as a process: checks before the start, and a clean stop."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -37,6 +38,7 @@ async def _run(settings: Settings) -> None:
     async with running(settings, Clock()):
         for warning in _gaps(settings):
             log.warning("%s", warning)
+        gc.freeze()  # all that was imported is here to stay, and need not be searched again
         await asyncio.Event().wait()
 
 

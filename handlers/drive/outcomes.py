@@ -24,8 +24,8 @@ def on_attempt_ended(ctx: Context, event: AttemptEnded) -> Steps[None]:
     run, key = ctx.state.run_at(event.launch.path), event.launch.key
     track = run.tracks.get(key) if run else None
     if run and track and track.work and track.work.attempt_id == event.launch.id:
-        track = replace(track, work=replace(track.work, exit=event.exit, ended=ctx.now))
-        yield replace(run, tracks=run.tracks | {key: track})
+        work = replace(track.work, exit=event.exit, ended=ctx.now.replace(microsecond=0))
+        yield replace(run, tracks=run.tracks | {key: replace(track, work=work)})
         yield Review(run.path)
 
 

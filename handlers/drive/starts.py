@@ -87,7 +87,7 @@ def _launch(look: Sighting, key: str) -> Steps[None]:
         interruptions=0 if anew else last.interruptions,
         attempt_id=sha256(f"{look.run.id} {key} {number} {now}".encode()).hexdigest()[:20],
         log=f"logs/{name}-{number}-{now.astimezone(look.ctx.voice.zone):%Y%m%d-%H%M%S}.log",
-        began=now,
+        began=now.replace(microsecond=0),
     )
     look.tracks[key] = replace(note_absent_cache(look.tracks[key], files), told=())
     look.set_work(key, work)

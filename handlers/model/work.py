@@ -36,7 +36,7 @@ class Work:
     interruptions: int = 0
     attempt_id: str = ""
     log: str = ""
-    began: datetime | None = None
+    began: datetime | None = None  # in whole seconds, as the file has these two
     ended: datetime | None = None
     exit: Exit | None = None  # reported, and not yet judged
     failure: Failure | None = None

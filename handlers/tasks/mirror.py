@@ -47,8 +47,8 @@ def _phase_edits(look: Sighting, key: str) -> list[Edit]:
         edits.append(Edit(("phases", key, "status"), status.value))
         if status is Status.COMPLETED and not work:
             edits.append(Edit(("phases", key, "completedAt"), timestamp(look.ctx.now)))
-    if request is None and look.tracks[key].inherited:
-        return edits  # whatever it says is history from before our time
+    if request is None and (phase.confirmation is None or look.tracks[key].inherited):
+        return edits  # whatever an inherited one says is history from before our time
     void = request is None or request.withdrawal or (request.used and look.awaits_start(key))
     wanted = confirmation(request) if request and not void else None
     in_our_form = phase.claim("status").lower() in ("pending", "approved", "skipped")
@@ -59,18 +59,14 @@ def _phase_edits(look: Sighting, key: str) -> list[Edit]:
 
 def _work_edits(key: str, phase: Phase, work: Work) -> list[Edit]:
     completed = work.ended if work.status is Status.COMPLETED else None
-    times = (
-        ("startedAt", phase.started_at, work.began),
-        ("completedAt", phase.completed_at, completed),
-    )
-    edits = [
-        Edit(("phases", key, name), true and timestamp(true))
-        for name, written, true in times
-        if written != (true and true.replace(microsecond=0))
+    written = (phase.started_at, phase.completed_at, phase.retries)
+    if written == (work.began, completed, work.attempts - 1):
+        return []
+    return [
+        Edit(("phases", key, "startedAt"), work.began and timestamp(work.began)),
+        Edit(("phases", key, "completedAt"), completed and timestamp(completed)),
+        Edit(("phases", key, "retries"), work.attempts - 1),
     ]
-    if phase.retries != work.attempts - 1 or "retries" not in phase.model_fields_set:
-        edits.append(Edit(("phases", key, "retries"), work.attempts - 1))
-    return edits
 
 
 def _notification_edits(look: Sighting, requests: list[Request]) -> list[Edit]:
