@@ -1,6 +1,11 @@
+import asyncio
+import os
+import sys
+from asyncio.subprocess import PIPE
+
 import pytest
 
-from tests.office import Office
+from tests.office import ROOT, Latch, Office
 
 
 @pytest.fixture
@@ -17,3 +22,35 @@ async def group(request, office):
     """The bot, running on one platform."""
     await office.open(request.param)
     return office.groups[request.param]
+
+
+@pytest.fixture
+def latch(tmp_path):
+    latch = Latch(tmp_path / "latch")
+    yield latch
+    latch.clear()
+
+
+@pytest.fixture
+async def phasegate(office):
+    """Starts the program itself."""
+    started = []
+
+    async def start(*arguments):
+        variables = {"PHASEGATE_HOME": "home", "PYTHONPATH": str(ROOT), "PATH": os.defpath}
+        process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-m", "bot", *arguments),
+            cwd=office.folder,
+            env=variables,
+            stdin=PIPE,
+            stdout=PIPE,
+            stderr=PIPE,
+        )
+        started.append(process)
+        return process
+
+    yield start
+    for process in started:
+        if process.returncode is None:
+            process.kill()
+            await process.communicate()

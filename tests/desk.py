@@ -1,6 +1,7 @@
 """The rules on an in-memory ledger, with a given time and no I/O."""
 
 import copy
+import json
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import count
@@ -18,10 +19,11 @@ from handlers.model.post import Position
 from handlers.model.roster import Binding, Roster, Session, TaskDefaults
 from handlers.model.task import Task
 from handlers.model.team import Approver, Team
+from handlers.model.work import Exit
 from handlers.requests.posts import drawing
 from handlers.routing import Router
 from handlers.state import Context
-from handlers.steps import Reclaim, Say, Show
+from handlers.steps import Abort, Launch, Log, Reclaim, Say, Show
 
 NOON = datetime(2027, 1, 4, 12, tzinfo=UTC)
 HOUR = 3600
@@ -34,14 +36,15 @@ def approver(name, number, **more):
     return Approver(name, (("telegram", number),), name, **more)
 
 
-def team(accounts=None, agents=None, bindings=(), approvers=None, defaults=None):
+def team(accounts=None, agents=None, bindings=(), approvers=None, defaults=None, zone=UTC, **more):
     bindings = tuple(map(Binding.model_validate, bindings))
     return Team(
-        Voice("en", UTC),
+        Voice("en", zone),
         Router(Roster.model_validate(agents or {}), bindings, Session()),
         {("telegram", "default"): ("-1",)} if accounts is None else accounts,
         (approver("amy", "1"), approver("bo", "2")) if approvers is None else approvers,
         TaskDefaults.model_validate(defaults or {}),
+        **more,
     )
 
 
@@ -54,6 +57,11 @@ def task(*phases, **fields):
     return {"taskId": "t", "phases": named, **fields}
 
 
+def driven(*phases, **fields):
+    return task(*phases, driver="phasegate", **fields)
+
+
+STAFF = {"list": [{"id": name, "run": ["work"]} for name in ("main", "writer", "deployer")]}
 ASKS = {"requiresConfirmation": True}
 CRITICAL = {"critical": True}
 FREE = {"requiresConfirmation": False}
@@ -74,15 +82,19 @@ class Shown:
 class Desk:
     """Plays the part of the chats and the disk: every effect succeeds at once."""
 
-    def __init__(self, document=None, age=0, **settings):
+    def __init__(self, document=None, age=0, now=NOON, **settings):
         self.team = team(**settings)
         self.ledger = Ledger()
-        self.now = NOON
+        self.now = now
         self.chat = []
         self.files = {}
         self.checkpoints = {}
         self.caches = set()
         self.unreachable = set()
+        self.preference_files = ()
+        self.launches = []
+        self.running = {}
+        self.errands = []  # the effects that only a test can answer
         self._modified = {}
         self._ids = count(1)
         self.restart()
@@ -109,6 +121,18 @@ class Desk:
         self.checkpoints[key] = written, self.now.timestamp() - age
         for path in self.files:
             self.review(path)
+
+    def end(self, key="p1", kind="done", about="", output="", **checkpoint):
+        """The bot's own attempt ends."""
+        self.now += timedelta(seconds=1)
+        written = json.dumps({"status": "completed", **checkpoint}) if checkpoint else None
+        if written:
+            self.checkpoints[key] = Checkpoint.model_validate_json(written), self.now.timestamp()
+        exit = Exit(kind, about, output, written, left_cache=key in self.caches)
+        self.handle(events.AttemptEnded(self.running.pop(key), exit))
+
+    def fail(self, key="p1", **more):
+        self.end(key, "exit", "1", **more)
 
     def tap(self, shown, label="Approve", who=AMY, card=None, place=None):
         button = next(b for b in (card or shown.card).buttons if b.label.startswith(label))
@@ -164,6 +188,22 @@ class Desk:
     def cards(self):
         return [s for s in self.chat if s.card.buttons and "pprove?" in s.card.title]
 
+    @property
+    def statuses(self):
+        return " ".join(phase["status"] for phase in self.file["phases"].values())
+
+    @property
+    def started(self):
+        return [launch.key for launch in self.launches]
+
+    @property
+    def aborted(self):
+        asked = {each.attempt_id for each in self.errands if isinstance(each, Abort)}
+        return [launch.key for launch in self.launches if launch.id in asked]
+
+    def offering(self, label):
+        return [s for s in self.chat if any(b.label.startswith(label) for b in s.card.buttons)]
+
     def said(self, words):
         return [shown for shown in self.chat if words in shown.text]
 
@@ -182,7 +222,8 @@ class Desk:
         for _ in range(4):
             parsed = Task.model_validate(copy.deepcopy(self.files[path]))
             files = {key: self._files(parsed, key) for key in parsed.phases}
-            seen = events.TaskSeen(path, parsed, self._modified[path], self.now.timestamp(), files)
+            times = self._modified[path], self.now.timestamp()
+            seen = events.TaskSeen(path, parsed, *times, files, self.preference_files)
             edits = self.handle(seen)
             if not edits:
                 return
@@ -203,6 +244,9 @@ class Desk:
             self._put(effect.place, effect.card, effect.replaces, effect.reply_to)
         elif isinstance(effect, Reclaim):
             self.caches.remove(effect.cache_path)
+        elif isinstance(effect, Launch):
+            self.launches.append(effect)
+            self.running[effect.key] = effect
         elif isinstance(effect, Show):
             context = Context(self.ledger, self.team, self.now)
             if drawn := drawing(context, effect.post_id, Hearing.ALL):
@@ -210,6 +254,8 @@ class Desk:
                 shown = self._put(post.place, drawn.card, post.message_id, post.reply_to)
                 position = Position(self.now, int(shown.id))
                 self.handle(events.Delivered(post.id, drawn.drawn, shown.id, position, post.place))
+        elif not isinstance(effect, Log):
+            self.errands.append(effect)
 
     def _put(self, place, card, message_id, reply_to):
         shown = next((shown for shown in self.chat if shown.id == message_id), None)

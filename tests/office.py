@@ -8,13 +8,43 @@ from pathlib import Path
 from bot.demo.stage import Stage
 from bot.sandbox.chat import Person
 
-CASES = Path(__file__).parent / "cases/tasks"
+ROOT = Path(__file__).parents[1]
+CASES = ROOT / "tests/cases/tasks"
 AMY, EVE = Person("Amy", 7001), Person("Eve", 7009)
 HOUR = 3600
 
 
 def case(name):
     return json.loads((CASES / name / "task-progress.json").read_bytes())
+
+
+def crew(**scripts):
+    """Agents whose commands are these shell scripts."""
+    return {"list": [{"id": name, "run": ["sh", "-c", text]} for name, text in scripts.items()]}
+
+
+async def finish(process, typed=""):
+    out, err = await asyncio.wait_for(process.communicate(typed.encode()), 60)
+    return process.returncode, out.decode(), err.decode()
+
+
+class Latch:
+    """A command waits at `latch.wait` until the test lets it go on."""
+
+    def __init__(self, path):
+        os.mkfifo(path)
+        self._path, self.wait = path, f"read _ < {path}"
+
+    async def reached(self):
+        self._open = await asyncio.wait_for(asyncio.to_thread(self._path.open, "w"), 20)
+
+    def release(self):
+        with self._open:
+            self._open.write("\n")
+
+    def clear(self):
+        """Let go of whoever a failed test has left waiting, on either side."""
+        os.close(os.open(self._path, os.O_RDWR))
 
 
 class Group:
@@ -95,6 +125,17 @@ class Office(Stage):
     async def put(self, document, path=None):
         self.write(document, path)
         await self.settle()
+
+    async def drive(self, document):
+        self.write(document)
+        await self.work()
+
+    def read(self, name):
+        return (self.path.parent / name).read_text()
+
+    @property
+    def statuses(self):
+        return " ".join(phase.get("status", "pending") for phase in self.file["phases"].values())
 
     @property
     def file(self):

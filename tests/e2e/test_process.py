@@ -1,47 +1,11 @@
 """The program itself, as users start it."""
 
-import asyncio
 import json
-import os
 import signal
-import sys
-from asyncio.subprocess import PIPE
-from pathlib import Path
 
 import pytest
 
-from tests.office import AMY, case
-
-ROOT = Path(__file__).parents[2]
-
-
-@pytest.fixture
-async def phasegate(office):
-    started = []
-
-    async def start(*arguments):
-        variables = {"PHASEGATE_HOME": "home", "PYTHONPATH": str(ROOT), "PATH": os.defpath}
-        process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-m", "bot", *arguments),
-            cwd=office.folder,
-            env=variables,
-            stdin=PIPE,
-            stdout=PIPE,
-            stderr=PIPE,
-        )
-        started.append(process)
-        return process
-
-    yield start
-    for process in started:
-        if process.returncode is None:
-            process.kill()
-            await process.communicate()
-
-
-async def finish(process, typed=""):
-    out, err = await asyncio.wait_for(process.communicate(typed.encode()), 60)
-    return process.returncode, out.decode(), err.decode()
+from tests.office import AMY, case, finish
 
 
 async def test_run_on_a_dot_env_survives_a_kill_and_stops_cleanly(office, phasegate):
