@@ -3,8 +3,11 @@
 import logging
 import re
 from collections.abc import Iterable
+from contextlib import suppress
+from mmap import ACCESS_READ, mmap
 from urllib.parse import quote
 
+SHORTEST_SECRET = 12
 _QUIET_SECONDS = 600
 _CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _secrets: set[str] = set()
@@ -18,6 +21,18 @@ def redact(text: str) -> str:
     for secret in sorted(_secrets, key=len, reverse=True):
         text = text.replace(secret, "[secret]")
     return text
+
+
+def holds_a_secret(path: str) -> bool:
+    """A short one, such as a proxy's password, would be found everywhere."""
+    wanted = [secret.encode() for secret in list(_secrets) if len(secret) >= SHORTEST_SECRET]
+    with (
+        suppress(OSError, ValueError),  # deleted, or empty
+        open(path, "rb") as file,
+        mmap(file.fileno(), 0, access=ACCESS_READ) as content,
+    ):
+        return any(content.find(secret) >= 0 for secret in wanted)
+    return False
 
 
 class _Formatter(logging.Formatter):

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -25,7 +26,7 @@ _PROGRESS = (
     *("status", "startedat", "completedat", "retries"),
     *("currentphase", "completedphases", "lastupdated", "notification"),
 )
-_LEFT_BY_A_RUN = shutil.ignore_patterns(TASK_FILE, "checkpoints", "cache", "logs", "task-*.log")
+_LEFT_BY_A_RUN = re.compile(r"checkpoints|cache|logs|task-\w+\.log")
 
 
 class Plans:
@@ -37,7 +38,7 @@ class Plans:
         """`NAME.json`, or a folder `NAME` with a task file and whatever else its phases need."""
         if self._folder is None:
             return {}
-        files = {path.stem: path for path in self._folder.glob("[!.]*.json")}
+        files = {path.stem: path for path in self._folder.glob("[!.]*.[jJ][sS][oO][nN]")}
         files.pop("task-preferences", None)
         folders = {path.parent.name: path for path in self._folder.glob(f"*/{TASK_FILE}")}
         return dict(sorted((files | folders).items()))
@@ -71,20 +72,31 @@ class Plans:
             if not path.exists():
                 path.parent.mkdir(parents=True, exist_ok=True)
                 if source.name == TASK_FILE:
-                    shutil.copytree(
-                        source.parent, path.parent, ignore=_LEFT_BY_A_RUN, dirs_exist_ok=True
-                    )
+                    left_out = partial(_left_out, str(source.parent))
+                    shutil.copytree(source.parent, path.parent, ignore=left_out, dirs_exist_ok=True)
                 draft = path.with_name(".phasegate-plan")
                 draft.write_text(order.copy.text, "utf-8")
                 draft.replace(path)
         except OSError as error:
-            return PlanTrouble(order.wish, "broken", str(error))
+            shutil.rmtree(path.parent, ignore_errors=True)
+            first = error.args[0][0][-1] if isinstance(error, shutil.Error) else error
+            return PlanTrouble(order.wish, "broken", str(first))
         return None
 
 
 def in_words(trouble: PlanTrouble) -> str:
     """For the command line and the log, which are in English."""
     return Voice("en", UTC).say(f"plan.{trouble.kind}", about=trouble.about)
+
+
+def _left_out(top: str, folder: str, names: list[str]) -> list[str]:
+    return [
+        name
+        for name in names
+        if name == TASK_FILE
+        or (folder == top and _LEFT_BY_A_RUN.fullmatch(name))
+        or not os.path.exists(os.path.join(folder, name))  # a link to nothing, as editors leave
+    ]
 
 
 def _fresh(plan: Any, name: str, task_id: str, given: dict[str, str]) -> Any:

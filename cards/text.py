@@ -26,8 +26,8 @@ def one_line(text: str, limit: int = 200) -> str:
 
 def last_lines(text: str, count: int = 8) -> tuple[str, ...]:
     """The end of a program's output, without its colours."""
-    lines = (one_line(line, 140) for line in _COLOUR.sub("", text).splitlines())
-    return tuple(filter(None, lines))[-count:]
+    lines = [flat for line in _COLOUR.sub("", text).splitlines() if (flat := one_line(line, 9999))]
+    return tuple(s if len(s) <= 140 else f"{s[:50]}…{s[-89:]}" for s in lines[-count:])
 
 
 def guard_links(text: str, plain: Callable[[str], str], inert: Callable[[str], str]) -> str:

@@ -32,6 +32,10 @@ class Stage:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        if hasattr(self, "app") and (attempts := dict(self.app.foreman.workers)):
+            for launch in attempts.values():  # no later bot will take them up
+                await self.app.foreman.abort(launch.id)
+            await asyncio.wait(attempts)
         await self.stop_bot()
         await self._platforms.aclose()
 

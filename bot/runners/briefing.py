@@ -6,10 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from bot.logs import redact
-from bot.taskfiles.documents import Unreadable, read_json, stamp, validated
+from bot.taskfiles.documents import Unreadable, stamp
 from bot.taskfiles.folders import Folders
-from handlers.model.checkpoint import Checkpoint
+from bot.taskfiles.reader import read_checkpoint
 from handlers.model.work import Earlier
 from handlers.steps import Launch
 
@@ -62,17 +61,16 @@ def left_behind(launch: Launch, papers: Path, folders: Folders) -> dict[str, Any
     try:
         if not folders.hold(path):
             raise Unreadable("it leads out of the task folders")
-        document = read_json(path).document
-        validated(Checkpoint, document)
+        file, _ = read_checkpoint(path)
     except (Unreadable, FileNotFoundError) as error:
         return left | {"checkpoint_fault": f"{os.path.basename(path)}: {error}"}
-    return left | {"checkpoint": redact(json.dumps(document))}
+    return left | {"checkpoint": json.dumps(file.document)}
 
 
 def _result(earlier: Earlier, home: str, folders: Folders) -> dict[str, Any]:
     result = None
     if earlier.checkpoint and folders.hold(earlier.checkpoint):
         with suppress(Unreadable, FileNotFoundError):
-            result = validated(Checkpoint, read_json(earlier.checkpoint).document).whole_result
+            result = read_checkpoint(earlier.checkpoint)[1].whole_result
     log = earlier.log and os.path.join(home, earlier.log)
     return {"name": earlier.name, "status": earlier.status, "result": result, "log": log or None}

@@ -95,7 +95,7 @@ class CommandRunner:
         except OSError as error:
             exit = Exit("unstarted", str(error))
         if exit.kind != "done":
-            await asyncio.to_thread(end_strays, launch.id)
+            await asyncio.to_thread(end_strays, launch.id, papers)
         return replace(exit, about=redact(exit.about), output=redact(exit.output))
 
     async def abort(self, launch: Launch, papers: Path) -> None:

@@ -19,7 +19,7 @@ import time
 from contextlib import suppress
 from io import BufferedReader, FileIO
 
-STOP_FILE = "stop"
+STOP_FILE, PID_FILE = "stop", "pid"
 LOG_BYTES = 2 * 2**20
 GRACE_SECONDS = 2  # between SIGTERM and SIGKILL
 
@@ -99,6 +99,8 @@ class Keeper:
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
             )
+        with suppress(OSError), open(os.path.join(self._papers, PID_FILE), "w") as note:
+            note.write(str(process.pid))
         assert isinstance(process.stdout, BufferedReader)
         output = Output(process.stdout, log)
         output.start()
@@ -141,6 +143,12 @@ def _end_group(leader: int) -> None:
         os.killpg(leader, signal.SIGKILL)
 
 
+def _explained(error: Exception) -> str:
+    if isinstance(error, FileNotFoundError) and os.path.isfile(error.filename or ""):
+        return f"{error.filename}: its #! line names no program. Was it saved with CRLF line ends?"
+    return str(error)
+
+
 def _keep_one(line: socket.socket) -> None:
     os.setsid()
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
@@ -149,7 +157,7 @@ def _keep_one(line: socket.socket) -> None:
         try:
             report = Keeper(order).keep()
         except (OSError, ValueError) as error:
-            report = {"kind": "unstarted", "about": str(error)}
+            report = {"kind": "unstarted", "about": _explained(error)}
         line.sendall(json.dumps(report).encode() + b"\n")
 
 

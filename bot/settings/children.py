@@ -4,21 +4,25 @@ import re
 from collections.abc import Collection, Mapping
 from os.path import expanduser, isfile
 from pathlib import Path
+from shutil import which
 
+from bot.logs import SHORTEST_SECRET
 from bot.settings.environment import NAMES
 
 _FINDS_THE_BOT = ("PHASEGATE_HOME", "PHASEGATE_CONFIG")
 _SOUNDS_SECRET = re.compile("KEY|TOKEN|SECRET|PASSW", re.IGNORECASE)
-_SHORTEST_SECRET = 8
+_NO_SECRET = re.compile(r".{0,7}|[\d.]+|[/~].*")  # a word, a count or a path
 
 
 def child_environment(process: Mapping[str, str], secrets: Collection[str]) -> dict[str, str]:
     """The bot's own, without its settings and without its secrets under any other name."""
+    # A proxy's password may be a plain word, which is a secret only where it stands in an address.
+    telling = [s if len(s) >= SHORTEST_SECRET else f":{s}@" for s in secrets if s]
     return {
         name: value
         for name, value in process.items()
         if (name not in NAMES or name in _FINDS_THE_BOT)
-        and not any(secret in value for secret in secrets if secret)
+        and not any(form in value for form in telling)
     }
 
 
@@ -27,20 +31,19 @@ def others_secrets(variables: Mapping[str, str]) -> list[str]:
     return [
         value
         for name, value in variables.items()
-        if _SOUNDS_SECRET.search(name) and len(value) >= _SHORTEST_SECRET and value[0] != "/"
+        if _SOUNDS_SECRET.search(name) and not _NO_SECRET.fullmatch(value)
     ]
 
 
 def located(command: tuple[str, ...], beside: Path) -> tuple[str, ...]:
-    """The program, and a script named right after it, are first looked for beside the config."""
+    """The program, and the script that an interpreter is given, may lie beside the config."""
 
     def locate(word: str) -> str:
         path = (beside / expanduser(word)).absolute()
         return str(path) if isfile(path) else word
 
     program, *arguments = command
-    return (
-        locate(program) if "/" in program else program,
-        *map(locate, arguments[:1]),
-        *command[2:],
-    )
+    first = next((n for n, word in enumerate(arguments) if not word.startswith("-")), None)
+    if first is not None and re.search("[./]", arguments[first]):
+        arguments[first] = locate(arguments[first])
+    return (program if "/" not in program and which(program) else locate(program), *arguments)

@@ -15,7 +15,7 @@ class Folders:
     def __init__(
         self, entries: Iterable[os.PathLike[str]], plans: os.PathLike[str] | None = None
     ) -> None:
-        self._plans = plans
+        self.plans = plans
         self._entries = [os.path.abspath(entry) for entry in entries]
         self._resolve()
 
@@ -28,7 +28,7 @@ class Folders:
             os.path.join(folder, "") for folder in (*self.trees, *map(os.path.dirname, self.files))
         )
         # A plan may be a task file too, and only its copies run.
-        plans = [os.path.join(os.path.realpath(self._plans), "")] if self._plans else []
+        plans = [os.path.join(os.path.realpath(self.plans), "")] if self.plans else []
         self._left_out = tuple(p for p in plans if not any(b.startswith(p) for b in self._bounds))
 
     def trees_above(self, folder: str) -> list[str]:

@@ -26,16 +26,21 @@ class PreferenceFiles:
         return None
 
 
-def read_preferences(home: str, folders: Folders, stamps: dict[str, Stamp]) -> PreferenceFiles:
+def read_preferences(
+    home: str, folders: Folders, stamps: dict[str, Stamp], from_plan: bool
+) -> PreferenceFiles:
     """One that cannot be read stops the task: it may be the one that forbids something."""
     found = PreferenceFiles()
-    for folder in dict.fromkeys((home, *folders.trees_above(home))):
+    starts = {folder: folder for folder in (home, *folders.trees_above(home))}
+    if from_plan and folders.plans:  # as if it had been copied along with the plan
+        starts.setdefault(os.fspath(folders.plans), home)
+    for folder, start in starts.items():
         for path in (os.path.join(folder, name) for name in _NAMES):
             stamps[path] = stamp(path)
             if stamps[path]:
                 try:
                     with suppress(FileNotFoundError):
-                        _add(found, read_json(path).document, folder)
+                        _add(found, read_json(path).document, start)
                 except Unreadable as error:
                     raise Unreadable(f"{path}: {error}") from None
     return found

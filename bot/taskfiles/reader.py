@@ -7,13 +7,15 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
-from bot.taskfiles.documents import Stamp, Unreadable, read_json, stamp, validated
+from bot.logs import redact
+from bot.taskfiles.documents import JsonFile, Stamp, Unreadable, read_json, stamp, validated
 from bot.taskfiles.folders import Folders
 from bot.taskfiles.preferences import PreferenceFiles, read_preferences
 from handlers.events import PhaseFiles, TaskSeen
 from handlers.model.checkpoint import Cache, Checkpoint
 from handlers.model.status import Status
 from handlers.model.task import MAX_PHASES, Task
+from handlers.model.values import fold
 
 
 class NotATask(Exception):
@@ -42,7 +44,7 @@ def read_task(
     except FileNotFoundError as error:
         raise NotATask(error) from None
     task = as_task(_with_known_phases(file.document, last) if last else file.document)
-    preferences = read_preferences(home, folders, stamps)
+    preferences = read_preferences(home, folders, stamps, from_plan=bool(task.plan))
     try:
         files = _phase_files(task, home, folders, preferences, stamps)
     except ValueError as error:
@@ -58,6 +60,18 @@ def as_task(document: Any) -> Task:
     if not Task.is_one(document):
         raise OtherShape('it has no "taskId" with an object "phases"')
     return validated(Task, document)
+
+
+def read_checkpoint(path: str) -> tuple[JsonFile, Checkpoint]:
+    """Its message goes on cards, and may quote whatever its agent had at hand."""
+    file = read_json(path)
+    document = file.document
+    for key, result in list(document.items()) if isinstance(document, dict) else ():
+        if fold(key) == "result" and isinstance(result, dict):
+            result |= {k: redact(str(v)) for k, v in result.items() if v and fold(k) == "message"}
+        elif fold(key) == "result" and isinstance(result, str):
+            document[key] = redact(result)
+    return file, validated(Checkpoint, document)
 
 
 def _with_known_phases(document: Any, last: Reading) -> Any:
@@ -112,8 +126,7 @@ def _with_checkpoint(files: PhaseFiles, folders: Folders, stamps: dict[str, Stam
     stamps[path] = stamp(path)
     # Missing, or half written. If it stays so, the phase is reported as overdue.
     with suppress(FileNotFoundError, Unreadable):
-        file = read_json(path)
-        checkpoint = validated(Checkpoint, file.document)
+        file, checkpoint = read_checkpoint(path)
         return replace(files, checkpoint=checkpoint, checkpoint_modified=file.modified)
     return files
 

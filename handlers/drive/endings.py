@@ -9,7 +9,7 @@ from handlers.destinations import tell
 from handlers.drive.progress import show_progress
 from handlers.events import Synced
 from handlers.model.run import Run
-from handlers.model.status import FINISHED
+from handlers.model.status import FINISHED, Status
 from handlers.state import Context
 from handlers.steps import Abort, Log, ReadPlan, Steps, Sync
 
@@ -33,7 +33,9 @@ def wind_up(ctx: Context, before: Run, run: Run) -> Steps[Run]:
 def abandon(ctx: Context, run: Run) -> Steps[None]:
     """Its file has gone, or holds another run."""
     yield from map(Abort, run.attempts_under_way.values())
-    yield from show_progress(ctx, replace(run, ending=run.ending or "stopped"), [])
+    idle = {k: replace(run.tracks[k], status=Status.PENDING) for k in run.attempts_under_way}
+    last_seen = replace(run, ending=run.ending or "stopped", tracks=run.tracks | idle)
+    yield from show_progress(ctx, last_seen, [])
 
 
 def on_synced(ctx: Context, event: Synced) -> Steps[None]:

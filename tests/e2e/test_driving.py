@@ -89,6 +89,7 @@ async def test_a_retry_finds_the_cache_and_does_not_take_the_last_checkpoint_for
             {},
             "信号 9 终止\n日志的最后几行：\n› [secret]",
         ),
+        (["sh", "-c", checkpoint(success=False, message="sk-0123456789")], {}, "失败：[secret]"),
         (["true"], {"cacheDir": "../../elsewhere"}, "不在任务文件夹内"),
         (["true"], {"checkpointsDir": "task-progress.json"}, "File exists"),
     ],
@@ -142,7 +143,7 @@ async def test_a_log_keeps_its_beginning_and_its_end(office):
 
 
 async def test_if_its_keeper_is_killed_an_attempt_is_ended_before_the_next_begins(office, latch):
-    first = f"echo $PPID > keeper; echo $$ > pid; {latch.wait}"
+    first = f"echo $PPID > keeper; echo $$ > pid; exec env -i sh -c '{latch.wait}'"
     script = f"if [ -e pid ]; then cat /proc/$(cat pid)/cmdline > rival; true; else {first}; fi"
     await office.open("telegram", agents=crew(main=script))
     await office.put(driven({}))

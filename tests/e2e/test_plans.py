@@ -13,13 +13,14 @@ TELL = 'cat > text; printf %s "$PHASEGATE_VALUE_TOPIC" > value'
 @pytest.fixture
 def plans(office):
     folder = office.tasks / "plans"
-    (folder / "kit").mkdir(parents=True)
+    (folder / "kit/src/cache").mkdir(parents=True)
+    (folder / "kit/.#notes").symlink_to("nothing")
     used = {"task": "On {{ topic }}", "status": "completed", "retries": 2}
     daily = task(used, CRITICAL, status="completed", checkpointsDir="/shared")
     (folder / "Daily.json").write_text("\ufeff" + json.dumps(daily))
     (folder / "kit/task-progress.json").write_text(json.dumps(task({"agentId": "local"})))
-    (folder / "kit/notes").write_text("copied")
-    return {"plans": "tasks/plans", "agents": crew(main=TELL, local="cp notes text")}
+    (folder / "kit/src/cache/notes").write_text("copied")
+    return {"plans": "tasks/plans", "agents": crew(main=TELL, local="cp src/cache/notes text")}
 
 
 def runs(office, name):
@@ -113,3 +114,13 @@ async def test_the_examples_run_on_the_sandbox(phasegate, example, typed, skippe
         final = json.loads(out[out.index("\n{") :])
         left_out = [key for key, phase in final["phases"].items() if phase["status"] == "skipped"]
         assert (final["status"], left_out) == ("completed", skipped)
+
+
+async def test_preferences_beside_the_plans_hold_for_their_runs(office, plans):
+    (office.tasks / "plans/pay.json").write_text(json.dumps(task({"type": "apiCalls"})))
+    forbidding = {"confirmations": {"apiCalls": {"allowed": False}}}
+    (office.tasks / "plans/task-preferences.json").write_text(json.dumps(forbidding))
+    await office.open("telegram", **plans)
+    await office.groups["telegram"].say("/run pay")
+    await office.work()
+    assert (runs(office, "text"), len(office.groups["telegram"].cards)) == ([], 1)
