@@ -52,7 +52,7 @@ def _mode(ctx: Context, message: Message, approver: Approver, argument: str) -> 
 def _change(
     verbs: tuple[Verb, ...], ctx: Context, message: Message, approver: Approver, name: str
 ) -> Steps[None]:
-    runs = _runs_meant(ctx, message, name)
+    runs, sure = _runs_meant(ctx, message, name)
     fitting = [run for run in runs if applies(verbs[0], run)]
     # What is paused goes before what was stopped, perhaps weeks ago.
     fitting = [run for run in fitting if not run.ending] or fitting
@@ -61,7 +61,7 @@ def _change(
         yield from say(ctx, message, f"steer.none.{'mode' if verbs[0] in MODES else verbs[0]}")
     elif not allowed:
         yield from refuse(ctx, message, "steer.stranger")
-    elif len(verbs) == len(allowed) == 1 and _is_clear(message, allowed[0], runs):
+    elif len(verbs) == len(allowed) == 1 and sure and _is_clear(message, allowed[0], runs):
         by = name_of(approver, message)
         yield from steer(ctx, allowed[0], verbs[0], by)
         lines = steered(ctx.voice, verbs[0], allowed[0].name, by).sections[0].lines
@@ -80,32 +80,37 @@ def _came_after(message: Message, moment: datetime | None) -> bool:
     return moment is None or message.position.at + _CLOCKS_DIFFER > moment
 
 
-def _runs_meant(ctx: Context, message: Message, name: str) -> list[Run]:
+def _runs_meant(ctx: Context, message: Message, name: str) -> tuple[list[Run], bool]:
+    """Not sure, for a reply to a message that may be about some other task."""
     if name:
         runs = ctx.state.runs(scope(ctx, message), name, limit=-1)
-        return [run for run in runs if run.task_id == name] or runs
+        exact = [r for r in runs if name.casefold() in (r.task_id.casefold(), r.name.casefold())]
+        return exact or runs, True
     key = message.reply_to and message.place.message_key(message.reply_to)
     post = ctx.state.post_at(key) if key else None
     ids = {request.run_id for request in replied_to(ctx, message)[0]}
     ids |= {post.run_id} if post and post.run_id else set()
     if ids:
-        return [run for each in sorted(ids) if (run := ctx.state.run(each))]
-    return ctx.state.runs(scope(ctx, message), "", limit=-1)
+        return [run for each in sorted(ids) if (run := ctx.state.run(each))], True
+    bare = message.reply_to in (None, message.place.topic)
+    return ctx.state.runs(scope(ctx, message), "", limit=-1), bare
 
 
 def _retry(ctx: Context, message: Message, approver: Approver, name: str) -> Steps[None]:
     """For a critical phase this is an approval, and is held to the same doubts as a typed one."""
     coded = ctx.state.request(name.upper()) if re.fullmatch(CODE, name) else None
     pointed = [coded] if coded else [] if name else replied_to(ctx, message)[0]
-    runs = [] if pointed else [run for run in _runs_meant(ctx, message, name) if not run.ending]
-    waiting = (r for run in runs for r in ctx.state.requests_of(run.id) if r.is_open)
+    runs, sure = ([], True) if pointed else _runs_meant(ctx, message, name)
+    live = (run for run in runs if not run.ending)
+    waiting = (r for run in live for r in ctx.state.requests_of(run.id) if r.is_open)
     failed = [request for request in pointed or waiting if request.brief.failure]
     if not failed:
         yield from say(ctx, message, "steer.none.retry")
         return
     first = failed[0]
     doubt = first.brief.critical and in_doubt(ctx, message, first, approver, addressed=True)
-    if len(failed) == 1 and (pointed or (_came_after(message, first.opened_at) and not doubt)):
+    sure = sure and _came_after(message, first.opened_at) and not doubt
+    if len(failed) == 1 and (pointed or sure):
         yield from settle(ctx, message, first, Ending.APPROVED)
     else:
         yield from ask_which(ctx, message, [request for request in failed if request.is_open])

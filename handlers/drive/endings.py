@@ -57,4 +57,4 @@ def _is_all_done(run: Run) -> bool:
     tracks = run.tracks.values()
     if not (run.driven and run.ending == "completed"):
         return False
-    return any(track.work for track in tracks) and all(t.status in FINISHED for t in tracks)
+    return any(t.is_done_by_us for t in tracks) and all(t.status in FINISHED for t in tracks)

@@ -9,7 +9,7 @@ from cards.text import last_lines, one_line
 from handlers.drive.progress import next_look
 from handlers.events import AttemptEnded
 from handlers.model.checkpoint import Checkpoint
-from handlers.model.status import Status
+from handlers.model.status import FINISHED, Status
 from handlers.model.work import NEVER_RAN, Exit, Work
 from handlers.state import Context
 from handlers.steps import Review, Steps
@@ -34,7 +34,7 @@ def is_ours(look: Sighting, key: str) -> bool:
     track = look.run.tracks.get(key)
     if track is None or track.work is None:
         return False
-    kept = (Status.RUNNING, Status.COMPLETED, look.task.phases[key].status)
+    kept = (Status.RUNNING, *FINISHED, look.task.phases[key].status)
     return look.task.driven or track.work.status in kept
 
 
@@ -48,8 +48,6 @@ def follow(look: Sighting, key: str) -> Steps[None]:
         yield from _judge(look, key, work, work.exit)
     elif work.status is Status.RUNNING:
         _note_steps(look, key, work)
-    elif work.status is not Status.COMPLETED and look.task.phases[key].status is Status.SKIPPED:
-        look.set_work(key, replace(work, status=Status.SKIPPED))
 
 
 def _note_steps(look: Sighting, key: str, work: Work) -> None:
@@ -108,7 +106,7 @@ def _after_failure(
         return replace(work, status=Status.PENDING, interruptions=work.interruptions + 1)
     work = replace(work, failures=work.failures + 1)
     error_type = checkpoint.result.error_type if checkpoint else ""
-    allowed = look.task.phases[key].max_retries
+    allowed = look.task.phases[key].retry_limit
     wait = look.task.error_handling.wait(error_type, work.failures, allowed)
     if wait is None or exit.kind in NEVER_RAN:
         return replace(work, status=Status.FAILED)

@@ -9,7 +9,6 @@ from handlers.state import Context
 from handlers.steps import ReadPlan, Steps
 
 _GRACE = timedelta(hours=3)  # any later, and a person should say whether it still makes sense
-_THIS_SECOND_TOO = timedelta(seconds=1)
 
 
 def set_alarms(ctx: Context) -> Steps[None]:
@@ -29,9 +28,12 @@ def ring_alarms(ctx: Context) -> Steps[None]:
         if due is None or due > ctx.now:
             continue
         yield Alarm(schedule.key, schedule.nearest(ctx.now, ctx.voice.zone))
-        last = schedule.nearest(ctx.now + _THIS_SECOND_TOO, ctx.voice.zone, before=True)
+        last = schedule.nearest(ctx.now, ctx.voice.zone, before=True)
         wish = Wish(schedule.plan, schedule.values)
         if ctx.now - last <= _GRACE:
             yield ReadPlan(wish)
         else:
-            yield from on_plan_trouble(ctx, PlanTrouble(wish, "missed", ctx.voice.time(last)))
+            values = (f"{name}={value}" for name, value in wish.values.items())
+            yield from on_plan_trouble(
+                ctx, PlanTrouble(wish, "missed", " ".join((wish.plan, *values)))
+            )

@@ -8,7 +8,7 @@ from hashlib import sha256
 from cards.request import Failure
 from handlers.access import forbidding_rule
 from handlers.drive.progress import next_look
-from handlers.model.status import FINISHED, Status
+from handlers.model.status import FINISHED, WAITING, Status
 from handlers.model.task import Phase, Task
 from handlers.model.team import Team
 from handlers.model.work import Earlier, Work
@@ -24,8 +24,9 @@ _RESULTS_HANDED_ON = 20  # besides those that a phase waits for; all would make 
 def obstacle(team: Team, task: Task, phase: Phase) -> Failure | None:
     """Why the settings would not let this phase start."""
     caller, callee = team.task_agent(task), team.phase_agent(task, phase) or ""
-    if callee not in team.agents:
-        return Failure("no_agent", callee)
+    for named in (callee, caller or callee):  # a misspelt caller would have no rules
+        if named not in team.agents:
+            return Failure("no_agent", named)
     if rule := forbidding_rule(team, caller, callee):
         return Failure("refused", f"{caller} → {callee} ({rule})")
     agent = team.roster.by_id.get(callee)
@@ -36,6 +37,20 @@ def disown_if_unapproved(look: Sighting, key: str) -> None:
     """Otherwise writing `completed` into the file would be a way round a gate."""
     if look.task.driven and gate_before(look, key) is Gate.ASK:
         look.set_work(key, Work(Status.FAILED, failure=Failure("stray", look.statuses[key])))
+
+
+def undo_unapproved_skip(look: Sighting, key: str) -> Steps[None]:
+    """And so would writing `skipped`."""
+    before = look.run.tracks.get(key)
+    if (
+        before
+        and before.status in WAITING
+        and not before.work
+        and gate_before(look, key) is Gate.ASK
+    ):
+        look.set_work(key, Work(Status.PENDING))
+    if look.statuses[key] is not Status.SKIPPED:
+        yield from look.alert(key, "unskipped")
 
 
 def fail_the_impossible(look: Sighting) -> Steps[None]:

@@ -3,7 +3,7 @@
 import json
 import re
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 from hashlib import sha256
 from typing import Annotated
 
@@ -67,7 +67,10 @@ class Schedule(Ours):
         return f"{plan_key(self.plan, self.values)} {self.cron}"
 
     def nearest(self, moment: datetime, zone: tzinfo, before: bool = False) -> datetime:
-        return next(CronSim(self.cron, moment.astimezone(zone), reverse=before)).astimezone(UTC)
+        """In the hour that autumn repeats, the next time on the wall clock may have passed."""
+        start = moment + timedelta(hours=2) * before
+        times = (t.astimezone(UTC) for t in CronSim(self.cron, start.astimezone(zone), before))
+        return next(time for time in times if (time <= moment if before else time > moment))
 
 
 @dataclass(frozen=True)

@@ -49,6 +49,13 @@ class Preferences(Written):
     night_mode_start: TimeOfDay | None = None
     night_mode_end: TimeOfDay | None = None
 
+    @classmethod
+    def reshape(cls, written: dict[str, Any]) -> dict[str, Any]:
+        """A blank time is no time, and with night mode off, none is worth stopping a task for."""
+        off = written.get("nightModeEnabled") is False
+        times = ("nightModeStart", "nightModeEnd")
+        return {k: v for k, v in written.items() if k not in times or not (off or v == "")}
+
     def over(self, defaults: "Preferences") -> "Preferences":
         merged = _over(self, defaults)
         if self.fallback_strategies and defaults.fallback_strategies:

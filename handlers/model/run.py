@@ -44,6 +44,10 @@ class Track:
     fork: Fork | None = None
     work: Work | None = None
 
+    @property
+    def is_done_by_us(self) -> bool:
+        return self.work is not None and self.work.status is Status.COMPLETED
+
 
 @dataclass(frozen=True)
 class Fallback:
@@ -68,6 +72,7 @@ class Night:
     start: datetime
     end: datetime
     offered: bool = False  # the critical phases ahead were put up for deciding before it
+    awake: bool = False  # a person has asked to be asked tonight
 
     @classmethod
     def around(cls, now: datetime, start: time, end: time, zone: tzinfo) -> Self:
@@ -82,7 +87,7 @@ class Night:
             evening += day
 
     def covers(self, moment: datetime) -> bool:
-        return self.start <= moment < self.end
+        return self.start <= moment < self.end and not self.awake
 
 
 @dataclass(frozen=True)
@@ -113,6 +118,7 @@ class Run:
     paused: bool = False
     stopped: bool = False
     values: dict[str, str] = field(default_factory=dict)  # as at the start: no edit changes them
+    set_aside: dict[str, Track] = field(default_factory=dict)  # done, and missing from the file
     synced: bool = False
     blocks: Wish | None = None  # a later run of its plan
     gives_way: bool = False  # to that one, as soon as its own attempts have ended

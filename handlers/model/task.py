@@ -65,7 +65,7 @@ class Phase(Written):
     confirmation_timeout: Patience | None = None
     timeout: Duration = Field(1_800_000, ge=0, le=YEAR_MS)
     retries: int = 0
-    max_retries: int | None = None
+    max_retries: Any = None  # an agent may put what it likes here; see `retry_limit`
     started_at: Time = None
     completed_at: Time = None
     branches: Any = None
@@ -85,6 +85,10 @@ class Phase(Written):
     @cached_property
     def title(self) -> str:
         return one_line(self.name, _LONGEST_NAME)
+
+    @cached_property
+    def retry_limit(self) -> int | None:
+        return None if self.max_retries is None else int(str(self.max_retries).removesuffix(".0"))
 
     @cached_property
     def choices(self) -> tuple[Branch, ...]:
@@ -151,8 +155,13 @@ class Task(Written):
         return {key: value for key, value in written.items() if fold(key) not in _FOR_DRIVING}
 
     @model_validator(mode="after")
-    def _has_an_order(self) -> Self:
-        assert self.order
+    def _can_be_followed(self) -> Self:
+        _ = self.order
+        for key, phase in self.phases.items() if self.driven else ():
+            try:
+                _ = phase.retry_limit
+            except ValueError:
+                raise ValueError(f"phases.{key}.maxRetries: write a whole number") from None
         return self
 
     @cached_property

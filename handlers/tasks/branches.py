@@ -18,7 +18,7 @@ def follow_order(look: Sighting) -> None:
     for key in order.sequence:
         if order.targets and _is_untaken(look, key):
             look.untaken.add(key)
-            statuses[key] = Status.SKIPPED
+            look.skip(key)
         if key not in held and behind.issuperset(order.needs[key]):
             look.in_turn.add(key)
         status = statuses[key]
@@ -58,14 +58,16 @@ def _with_dependencies(look: Sighting, key: str) -> set[str]:
 
 
 def _fork(look: Sighting, key: str, held: set[str]) -> Fork:
-    """Conditions are read once. In doubt, the branches are put to a person one at a time."""
+    """A choice is made once. In doubt, the branches are put to a person one at a time."""
     fork, targets = look.tracks[key].fork, look.task.order.targets[key]
     if fork and not fork.doubt:
         return fork
     left = [target for target in targets if look.statuses[target] is not Status.SKIPPED]
     if taken := next((target for target in left if _is_chosen(look, target)), None):
         return Fork(taken)
-    fork = fork or _by_conditions(look, key)
+    if fork is None or look.checkpoint(key):  # which an agent may write a moment late
+        fork = _by_conditions(look, key)
+    left = [target for target in left if look.statuses[target] is not Status.COMPLETED]
     if fork.doubt and left:
         look.in_question[left[0]] = Caution("branch", fork.doubt)
         held.update(left[1:])
@@ -91,4 +93,6 @@ def _by_conditions(look: Sighting, key: str) -> Fork:
                 return Fork(branch.next_phase)
         except Undecidable as why:
             return Fork(doubt=f"{one_line(branch.condition, 100)}: {one_line(str(why), 100)}")
+    if len(phase.targets) > 1 and not phase.default_next_phase:  # one alone is an optional step
+        return Fork(doubt=look.ctx.voice.say("cause.no_branch"))
     return Fork(phase.default_next_phase or None)

@@ -10,7 +10,12 @@ _SHOWN = 3
 
 def critical_because(look: Sighting, key: str) -> list[Caution]:
     branch = [look.in_question[key]] if key in look.in_question else []
-    return [*branch, *_turned_down_before(look, key)[:_SHOWN], *_forbidden(look, key)]
+    return [
+        *branch,
+        *_may_be_untaken(look, key),
+        *_turned_down_before(look, key)[:_SHOWN],
+        *_forbidden(look, key),
+    ]
 
 
 def alternatives(look: Sighting, key: str) -> list[Caution]:
@@ -40,6 +45,15 @@ def _turned_down_before(look: Sighting, key: str) -> list[Caution]:
             elif need in listed and need not in look.untaken:
                 cautions.append(Caution("skipped_dependency", look.task.title_of(need)))
     return cautions
+
+
+def _may_be_untaken(look: Sighting, key: str) -> list[Caution]:
+    """After branches of several steps in file order, it may join them or end the last one."""
+    order, needs = look.task.order, look.task.order.needs[key]
+    if not (needs and needs[-1] in look.untaken) or look.task.phases[key].dependencies is not None:
+        return []
+    long_branches = key not in order.choosers and any(n not in order.choosers for n in needs[1:])
+    return [Caution("after_untaken", look.task.title_of(needs[-1]))] if long_branches else []
 
 
 def _forbidden(look: Sighting, key: str) -> list[Caution]:

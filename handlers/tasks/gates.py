@@ -58,7 +58,7 @@ def guard(look: Sighting, key: str) -> Steps[None]:
         request = look.requests.get(key)
         if request and request.is_open:
             yield from _keep_open(look, key, request)
-        elif _is_spent(request) and not look.run.paused:
+        elif _is_spent(request) and (look.is_stuck(key) or not look.run.paused):
             yield from _open(look, key, request)
 
 
@@ -91,7 +91,7 @@ def gate_before(look: Sighting, key: str) -> Gate:
         return Gate.ASK
     if request and _covers_a_retry(look, key, request):
         return Gate.NONE
-    if key in look.run.wary_of:
+    if key in look.run.wary_of or (request and request.asked and look.tracks[key].work):
         return Gate.ASK
     return look.policy.gate(look.task.phases[key], is_critical(look, key))
 
@@ -116,12 +116,25 @@ def _covers(look: Sighting, key: str, request: Request) -> bool:
             return False
     if request.brief.stuck != look.is_stuck(key):
         return False
-    if request.brief.early and not set(request.brief.cautions) >= set(critical_because(look, key)):
-        return False  # it was asked before there was this to know
+    if request.brief.early and _has_news_for(look, key, request):
+        return False
     if phase.status is Status.COMPLETED and not look.task.driven:  # `output` is often set then
         unfilled = phase.model_copy(update={"output": None}).content(look.agent(key))
         return request.content in (unfilled, look.content(key))
     return request.content == look.content(key)
+
+
+def _has_news_for(look: Sighting, key: str, early: Request) -> bool:
+    """Whoever approves in advance counts on the phases before it being done."""
+    if not set(early.brief.cautions) >= set(critical_because(look, key)):
+        return True
+    for need in look.task.order.needs[key] if early.decision else ():
+        known = need in look.untaken or look.tracks[need].inherited
+        if look.statuses[need] is Status.SKIPPED and not known:
+            skip = look.requests[need].decision if need in look.requests else None
+            if skip is None or (early.decision and skip.at >= early.decision.at):
+                return True
+    return False
 
 
 def _on_start(look: Sighting, key: str) -> Steps[None]:
@@ -151,7 +164,7 @@ def _lapse(look: Sighting, key: str, request: Request) -> Ending | None:
     if look.ended:
         return Ending.TASK_OVER
     due = look.tracks[key].due
-    if request.is_open and request.brief.early and due:
+    if request.is_open and request.brief.early and due and not look.run.paused:
         return Ending.CAME_DUE  # a new card rings, and shows the result before it
     if not _covers(look, key, request):
         return Ending.CHANGED

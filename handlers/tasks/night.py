@@ -29,7 +29,7 @@ def follow_night(look: Sighting) -> Steps[Night | None]:
 
     if not night.offered and night.start - EVENING <= now < night.start:
         night = replace(night, offered=True)
-        if ahead := critical_ahead(look):
+        if not night.awake and (ahead := critical_ahead(look)):
             voice = look.ctx.voice
             words = voice.say("night.offer", task=look.task.title, time=voice.time(night.start))
             yield from look.tell(look.run.agent, note(words))

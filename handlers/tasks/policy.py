@@ -1,6 +1,6 @@
 """Whether a phase needs a person, and what silence may do with it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import time
 from enum import Enum, auto
 from typing import Self
@@ -56,14 +56,14 @@ class Policy:
             preferences = preferences.tightened(file.fallback_strategies)
 
         night = _night(ctx, preferences)
-        at_night = asleep = night is not None and night.covers(ctx.now)
         if run.choice and mode == "confirmation":
-            asleep = asleep and night is not None and run.choice.at < night.start - EVENING
+            night = night and replace(night, awake=run.choice.at >= night.start - EVENING)
             if preferences.preferred_action == "auto":
                 preferences = preferences.model_copy(update={"preferred_action": None})
+        at_night = night is not None and night.covers(ctx.now)
         fell_back = run.fallback is not None and not run.fallback.over
         ask_always = run.ask_always and not fell_back
-        unattended = (asleep or mode == "unattended") and not ask_always
+        unattended = (at_night or mode == "unattended") and not ask_always
         return cls(preferences, unattended, ask_always, run.stale, night, at_night)
 
     def gate(self, phase: Phase, critical: bool) -> Gate:

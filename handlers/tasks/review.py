@@ -31,6 +31,10 @@ def on_task_seen(ctx: Context, seen: TaskSeen) -> Steps[None]:
     found = yield from current_run(ctx, seen)
     run = follow_fallback(found.run, task, found.requests)
     run = replace(run, name=task.title, agent=ctx.team.task_agent(task), driven=task.driven)
+    if not task.driven:
+        run = replace(run, paused=False, stopped=False)
+    if run.set_aside:
+        run = replace(run, tracks=run.set_aside | run.tracks)
     ending = "stopped" if run.stopped else None if run.reopened else task.stated_ending
     look = Sighting(
         ctx,
@@ -55,6 +59,7 @@ def on_task_seen(ctx: Context, seen: TaskSeen) -> Steps[None]:
     run = replace(
         run,
         tracks=look.tracks,
+        set_aside={k: t for k, t in run.tracks.items() if k not in task.phases and t.is_done_by_us},
         ending=ending,
         ending_told=ending or (None if _resumes(run) else run.ending_told),
         unattended=look.policy.unattended,
@@ -80,7 +85,9 @@ def _follow_phases(look: Sighting, found: Found) -> Steps[None]:
             look.started.add(key)
             starts.disown_if_unapproved(look, key)
         if gates.stays_skipped(look, key):
-            look.statuses[key] = Status.SKIPPED
+            look.skip(key)
+        elif phase.status is Status.SKIPPED and look.task.driven:
+            yield from starts.undo_unapproved_skip(look, key)
         elif phase.status is Status.RUNNING and not (look.ended or look.tracks[key].work):
             yield from attempts.check_running(look, key)
 

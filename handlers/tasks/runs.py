@@ -42,6 +42,8 @@ def current_run(ctx: Context, seen: TaskSeen) -> Steps[Found]:
     run = replace(
         new_run(ctx, seen.path, task, after=old),
         reopened=reopened,
+        paused=bool(same and same.paused),  # no rewrite of the file takes back a person's halt
+        stopped=bool(same and same.stopped),
         stale=seen.read_at - seen.modified > DAY,
         wary_of=tuple(r.phase_key for r in requests if same and _just_skipped(ctx, r)),
     )
@@ -82,7 +84,9 @@ def _starts_afresh(run: Run, task: Task, requests: list[Request]) -> bool:
     """Resuming a failed task is no reset, and neither is adding a phase to a completed one."""
     if run.gone:  # the same file come back, or a fresh one under the same name?
         ours = {request.id for request in requests}
-        return not any(phase.claim("id") in ours for phase in task.phases.values())
+        starts = {track.work.began for track in run.tracks.values() if track.work} - {None}
+        phases = task.phases.values()
+        return not any(phase.claim("id") in ours or phase.started_at in starts for phase in phases)
     set_back = any(
         phase.status in WAITING and key in run.tracks and run.tracks[key].status in FINISHED
         for key, phase in task.phases.items()

@@ -76,6 +76,12 @@ class Sighting:
         self.tracks[key] = replace(self.tracks[key], work=work, status=work.status)
         self.statuses[key] = work.status
 
+    def skip(self, key: str) -> None:
+        """By a decision, or as a branch not taken."""
+        self.statuses[key], work = Status.SKIPPED, self.tracks[key].work or Work(Status.PENDING)
+        if self.task.driven and not self.ended and work.status is not Status.SKIPPED:
+            self.set_work(key, replace(work, status=Status.SKIPPED))
+
     def log(self, line: str) -> Log:
         return Log(self.seen.path, "monitor", self.ctx.now, line)
 

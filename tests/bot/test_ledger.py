@@ -11,6 +11,9 @@ from cards.card import Action, Verb
 from handlers.events import Tap
 from tests.desk import AMY, ASKS, GROUP, PATH, Desk, task
 
+EFFECTS = {"1": "show say log reclaim"}
+EFFECTS["2"] = EFFECTS["1"] + " launch abort read-plan write-plan sync"
+
 
 def test_a_decision_and_its_effects_are_stored_together_or_not_at_all():
     desk = Desk(task(ASKS))
@@ -63,7 +66,11 @@ def test_the_ledger_of_every_release_opens_whole(tmp_path, dump):
     desk.ledger = ledger = Ledger(tmp_path / "ledger")
     decisions = [(r.phase_key, r.decision.by, r.decision.comment) for r in ledger.audit_trail()]
     assert decisions == [("p1", "amy", "慢一点"), ("p2", "auto", None), ("p3", "amy", "还没备份")]
-    assert {job.effect.effect for job in ledger.jobs()} == {"show", "say", "log", "reclaim"}
+    assert {job.effect.effect for job in ledger.jobs()} == set(EFFECTS[dump.stem].split())
+    if dump.stem != "1":
+        driven = ledger.run_at("/tasks/d/task-progress.json")
+        assert (driven.values, list(driven.attempts_under_way)) == ({"topic": "茶"}, ["p2"])
+        assert (driven.tracks["p1"].is_done_by_us, list(ledger.alarms())) == (True, ["daily"])
     assert (ledger.run_at(PATH).fallback.over, ledger.moves()) == (True, {"-7": "-1007"})
     assert ledger.chatter(GROUP.room).voices
 

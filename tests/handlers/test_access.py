@@ -58,3 +58,8 @@ def test_nobody_is_asked_to_approve_what_cannot_run_and_retry_does_not_force_it(
     desk.tap(desk.offering("Retry")[0], "Retry")
     [card] = desk.offering("Retry")
     assert (desk.cards, desk.started, cause in card.text) == ([], [], True)
+
+
+def test_a_misspelt_caller_is_not_free_of_the_rules():
+    desk = Desk(driven({"agentId": "writer"}, agentId="bsos"), agents=staff(allows()))
+    assert (desk.started, bool(desk.said("no agent “bsos”"))) == ([], True)

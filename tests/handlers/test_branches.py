@@ -106,7 +106,7 @@ def run_out(desk, **result):
     [
         ((fork(), after("p1"), after("p1"), after("p3"), after("p2", "p4")), "p2 p5", "p3 p4 p5"),
         ((fork(), after("p1"), after("p1"), {}), "p2 p4", "p3 p4"),
-        ((fork("p2", "p4"), {}, {}, {}, {}), "p2 p3 p5", "p4 p5"),
+        ((fork("p2", "p4"), {}, {}, {}, after("p3", "p4")), "p2 p3 p5", "p4 p5"),
         ((fork(), after("p1", "p3"), after("p1")), "p2", "p3 p2"),
     ],
 )
@@ -164,3 +164,29 @@ def test_a_branch_that_cannot_be_followed_is_an_error_only_if_the_bot_drives(pha
     assert Task.model_validate(task(*phases, errorHandling="ask me")).order.targets == {}
     with pytest.raises(ValidationError, match=cause):
         Task.model_validate(driven(*phases))
+
+
+def test_a_phase_that_may_belong_to_the_branch_not_taken_asks():
+    desk = Desk(driven(fork("p2", "p4"), {}, {}, {}, {}), agents=STAFF)
+    assert run_out(desk, issues=[]) == "p2 p3"
+    assert "“Step 4”, a branch not taken" in desk.cards[0].text
+
+
+def test_when_none_of_several_conditions_holds_a_person_chooses():
+    branches = [{"condition": f"result.n == {n}", "nextPhase": f"p{n}"} for n in (2, 3)]
+    desk = Desk(driven({"branches": branches}, {}, {}), agents=STAFF)
+    assert (run_out(desk, n=1), "none of the conditions" in desk.cards[0].text) == ("", True)
+
+
+def test_a_branch_that_someone_marked_completed_does_not_hold_up_the_question():
+    desk = Desk(driven(fork(), after("p1"), after("p1")), agents=STAFF)
+    desk.set("p2", status="completed")
+    desk.end("p1")
+    assert desk.status("p3") == "pending"
+
+
+def test_a_checkpoint_that_comes_a_moment_late_settles_the_doubt():
+    desk = Desk(task(fork(), after("p1"), after("p1")))
+    desk.set("p1", status="completed")
+    desk.checkpoint("p1", result={"issues": [1]})
+    assert (desk.statuses, desk.cards) == ("completed skipped pending", [])

@@ -6,7 +6,7 @@ import pytest
 
 from handlers.events import TaskGone
 from handlers.steps import Sync
-from tests.desk import ASKS, CRITICAL, EVE, FREE, HOUR, PATH, STAFF, Desk, driven
+from tests.desk import ASKS, CRITICAL, EVE, FREE, HOUR, PATH, STAFF, Desk, driven, task
 
 
 def drive(*phases, settings=None, **fields):
@@ -246,3 +246,39 @@ def test_only_a_task_that_the_bot_completed_is_pushed_and_only_once():
     desk.tap(desk.cards[0], "Skip")
     desk.restart()
     assert [type(each) for each in desk.errands] == [Sync]
+
+
+@pytest.mark.parametrize("first", [CRITICAL, FREE])
+def test_the_file_cannot_skip_a_gate_or_a_failure(first):
+    desk = drive(first, FREE)
+    if desk.running:
+        desk.fail()
+    desk.set("p1", status="skipped")
+    assert ("p2" in desk.started, len(desk.said("Undid a skip"))) == (False, 1)
+    desk.tap(desk.offering("Skip")[0], "Skip")
+    assert desk.statuses == "skipped running"
+
+
+def test_an_edit_between_attempts_is_asked_again_whatever_the_flags_now_say():
+    desk = drive({**ASKS, "maxRetries": 1})
+    desk.tap(desk.cards[0])
+    desk.fail()
+    desk.set("p1", task="Something else", requiresConfirmation=None)
+    desk.wait(5)
+    assert (desk.started, desk.status()) == (["p1"], "pending")
+
+
+def test_a_completed_phase_that_leaves_the_file_and_returns_is_not_run_again():
+    desk = drive(FREE, FREE)
+    desk.end("p1")
+    desk.write(desk.file | {"phases": {"p2": desk.phase("p2")}})
+    desk.write(driven(FREE, FREE))
+    assert (desk.started, desk.statuses) == (["p1", "p2"], "completed running")
+
+
+def test_what_only_driving_reads_does_not_stop_an_agents_task():
+    night = {"nightModeEnabled": False, "nightModeStart": "22:00 CST"}
+    phase = {**ASKS, "maxRetries": "unlimited"}
+    assert Desk(task(phase, userPreferences=night)).status() == "pending"
+    with pytest.raises(ValueError, match="maxRetries: write a whole number"):
+        drive(phase)

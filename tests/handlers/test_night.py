@@ -169,3 +169,21 @@ def test_a_preference_file_never_loosens_a_rule(phase, own, in_file, outcome):
     desk = with_preferences(task(phase, userPreferences={"fallbackStrategies": own}), file)
     desk.wait(3 * HOUR)
     assert desk.status() == outcome
+
+
+@pytest.mark.parametrize(("order", "started"), [((0, 1), ["p1", "p3"]), ((1, 0), ["p1"])])
+def test_an_approval_in_advance_is_void_if_the_phase_before_is_skipped_later(desk, order, started):
+    offers = ahead(desk)
+    for number in order:
+        desk.wait(5)
+        desk.tap(offers[number], ("Skip", "Approve")[number])
+    desk.end("p1")
+    assert desk.started == started
+
+
+def test_whoever_chooses_confirmation_at_night_is_asked_aloud_and_reminded():
+    desk = Desk(driven(FREE, ASKS, **NIGHT), now=at(23), agents=STAFF)
+    desk.say("/mode confirmation")
+    desk.end("p1")
+    desk.wait(HOUR)
+    assert (desk.cards[0].card.silent, len(desk.said("has waited"))) == (False, 1)

@@ -1,14 +1,28 @@
 """Commands that change a task, and plans that start by the clock."""
 
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
 
 from handlers.chat.reading import read_values
+from handlers.events import TaskGone
 from handlers.model.plan import Schedule
 from handlers.steps import ReadPlan
-from tests.desk import ASKS, BO, CRITICAL, EVE, FREE, HOUR, STAFF, Desk, approver, driven, task
+from tests.desk import (
+    ASKS,
+    BO,
+    CRITICAL,
+    EVE,
+    FREE,
+    HOUR,
+    PATH,
+    STAFF,
+    Desk,
+    approver,
+    driven,
+    task,
+)
 
 OTHER = "/tasks/b/task-progress.json"
 
@@ -154,3 +168,49 @@ def test_after_an_outage_a_schedule_runs_at_most_once(down, starts, missed):
     desk.restart(down=down * HOUR)
     desk.wait(120)
     assert (len(desk.errands), len(desk.said("while I was not running"))) == (starts, missed)
+
+
+def test_a_restart_in_the_repeated_hour_does_not_run_a_schedule_again():
+    schedule = Schedule.model_validate({"plan": "daily", "cron": "30 1 * * *"})
+    before = datetime(2027, 11, 7, 5, 29, tzinfo=UTC)
+    desk = Desk(now=before, schedules=(schedule,), zone=ZoneInfo("America/New_York"))
+    desk.wait(40 * 60)
+    desk.restart()
+    desk.wait(HOUR)
+    assert (len(desk.errands), desk.chat) == (1, [])
+
+
+@pytest.mark.parametrize("command", ["/stop", "/retry"])
+def test_a_reply_to_news_of_another_task_changes_nothing(desk, command):
+    desk.fail()
+    desk.write(task(FREE, taskId="u", taskName="Blog", checkpointsDir="b"), OTHER)
+    assert " yet" in desk.say(command, reply_to=desk.said("New task: Blog")[0])
+    assert (desk.file["status"], desk.started) == ("in_progress", ["p1"])
+
+
+def test_a_whole_name_is_not_taken_for_part_of_another(desk):
+    desk.write(task({"status": "completed"}, taskId="u", taskName="Sho"), OTHER)
+    assert ("nothing to stop" in desk.say("/stop sho"), desk.aborted) == (True, [])
+
+
+@pytest.mark.parametrize("command", ["/pause", "/stop"])
+def test_a_halt_outlasts_a_file_that_goes_and_comes_back(desk, command):
+    desk.say(command)
+    desk.end("p1")
+    desk.handle(TaskGone(PATH))
+    desk.write(driven(FREE, FREE))
+    assert desk.started == ["p1"]
+
+
+def test_a_task_that_is_handed_back_to_its_agent_is_no_longer_paused():
+    desk = Desk(driven(FREE, CRITICAL), agents=STAFF)
+    desk.say("/pause")
+    desk.end("p1")
+    desk.write(desk.file | {"driver": None})
+    assert desk.status("p2") == "pending"
+
+
+def test_a_failure_during_a_pause_gets_its_card(desk):
+    desk.say("/pause")
+    desk.fail()
+    assert len(desk.offering("Retry")) == 1
