@@ -3,9 +3,14 @@
 Every string in a Card is plain text. Renderers add all the markup, so none can come from outside.
 """
 
+import re
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Self
+from typing import Literal, Self
+
+from cards.text import units
+
+Style = Literal["bold", "italic", "struck", "code", "block", "link"]
 
 
 class Tone(StrEnum):
@@ -41,16 +46,22 @@ class Action:
 
     verb: Verb
     target: str
+    option: int = 0  # counted from 1
+
+    @property
+    def subject(self) -> str:
+        return f"{self.target}:{self.option}" if self.option else self.target
 
     def pack(self) -> str:
-        return f"{self.verb}:{self.target}"
+        return f"{self.verb}:{self.subject}"
 
     @classmethod
     def unpack(cls, data: str) -> Self | None:
         """Read a button's data, or None: a client can send data that is on no button."""
-        verb, _, target = data.partition(":")
-        known = verb in tuple(Verb) and target.isascii() and target.isalnum()
-        return cls(Verb(verb), target) if known else None
+        parts = re.fullmatch(r"([a-z-]+):([A-Za-z0-9]+)(?::([0-9]{1,2}))?", data)
+        if parts is None or parts[1] not in tuple(Verb):
+            return None
+        return cls(Verb(parts[1]), parts[2], int(parts[3] or 0))
 
 
 @dataclass(frozen=True)
@@ -70,9 +81,20 @@ class Section:
 
     @property
     def size(self) -> int:
-        """UTF-16 units, the stricter of the platforms' measures."""
-        text = "\n".join((self.heading, *self.lines, self.footnote))
-        return len(text.encode("utf-16-le")) // 2 + 2
+        return units("\n".join((self.heading, *self.lines, self.footnote))) + 2
+
+    @property
+    def rows(self) -> list[tuple[Button, ...]]:
+        """An option gets a row to itself: its words are not ours to keep short."""
+        others = tuple(button for button in self.buttons if not button.action.option)
+        options = [(button,) for button in self.buttons if button.action.option]
+        return [*options, others] if others else [*options]
+
+
+@dataclass(frozen=True)
+class Span:
+    text: str
+    styles: tuple[Style, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -92,6 +114,7 @@ class Card:
     # The message with no outside text in it, for when a platform refuses the whole.
     gist: str = ""
     silent: bool = False  # no sound on the phone, where the platform can do that
+    prose: tuple[Span, ...] = ()  # an agent's words, in place of all the above
 
     @property
     def buttons(self) -> tuple[Button, ...]:

@@ -39,8 +39,9 @@ class TaskReport:
         return sum(state in ("completed", "skipped") for _, state in self.phases)
 
 
-def status_card(voice: Voice, reports: list[TaskReport], more: bool = False) -> Card:
-    sections = [section for report in reports for section in task_sections(voice, report)]
+def status_card(voice: Voice, reports: list[TaskReport], asks: list[Question], more: bool) -> Card:
+    sections = [offer(voice, question) for question in asks]
+    sections += [section for report in reports for section in task_sections(voice, report)]
     return Card(voice.say("status.title"), sections=fit_tasks(voice, sections, more))
 
 

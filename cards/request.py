@@ -8,6 +8,8 @@ from cards.card import Action, Button, Card, Section, Tone, Verb
 from cards.text import one_line, progress_bar
 from cards.wording import Voice
 
+DETAIL_UNITS = 1800  # what is left of a message beside a title, options and a result
+
 
 class Silence(StrEnum):
     """What becomes of a request that nobody answers."""
@@ -40,6 +42,9 @@ class Ending(StrEnum):
     EXPIRED = "expired"
     BYPASSED = "bypassed"
     CAME_DUE = "came_due"
+    TIMED_OUT = "timed_out"
+    RETRACTED = "retracted"
+    ELSEWHERE = "elsewhere"
 
 
 @dataclass(frozen=True)
@@ -83,10 +88,22 @@ class Brief:
     early: bool = False  # asked ahead of its turn
     failure: Failure | None = None  # of the last attempt
     stuck: bool = False  # it has failed for good, so that approving it is a retry
+    # An ask has no task: `task` says where it came from, and `phase` is its title.
+    standalone: bool = False
+    detail: tuple[str, ...] = ()
+    options: tuple[str, ...] = ()
+    wants_text: bool = False
+
+    @property
+    def wants_more(self) -> bool:
+        """Than a yes."""
+        return bool(self.options or self.wants_text)
 
     @property
     def kind(self) -> str:
         """What its wording goes by."""
+        if self.standalone:
+            return ".choice" * self.wants_more
         return ".stuck" if self.stuck else ".early" if self.early else ".critical" * self.critical
 
 
@@ -107,6 +124,8 @@ class Outcome:
     at: datetime
     by: str | None = None
     comment: str | None = None
+    choice: str | None = None
+    result: tuple[str, ...] = ()  # what came of it
 
 
 _TONES = {Ending.APPROVED: Tone.GOOD, Ending.AUTO_APPROVED: Tone.GOOD, Ending.BYPASSED: Tone.ALERT}
@@ -120,12 +139,12 @@ def question_card(voice: Voice, question: Question, hearing: Hearing) -> Card:
     choice = Section(
         lines=(
             *_cautions(voice, brief),
-            voice.say(after_skip, phase=brief.after_skip),
+            *([] if brief.standalone else [voice.say(after_skip, phase=brief.after_skip)]),
             silence_line(voice, question),
             *_afterwards(voice, question),
         ),
         buttons=_buttons(voice, question),
-        footnote=voice.say("ask.how.stuck" if brief.stuck else hearing, code=code),
+        footnote=voice.say(_how(brief) or hearing, code=code),
     )
     return Card(
         title=voice.say(f"ask.title{brief.kind}", phase=brief.phase),
@@ -138,7 +157,8 @@ def question_card(voice: Voice, question: Question, hearing: Hearing) -> Card:
 def outcome_card(voice: Voice, outcome: Outcome) -> Card:
     ending = _ending(voice, outcome)
     result = Section(
-        lines=outcome_lines(voice, outcome), footnote=voice.say("ask.code", code=outcome.code)
+        lines=(*outcome_lines(voice, outcome), *outcome.result),
+        footnote=voice.say("ask.code", code=outcome.code),
     )
     return Card(
         title=voice.say("ended.title", ending=ending, phase=outcome.brief.phase),
@@ -169,7 +189,8 @@ def already_settled(voice: Voice, outcome: Outcome) -> str:
 
 
 def silence_line(voice: Voice, question: Question) -> str:
-    what = "early" if question.brief.early else question.silence
+    brief = question.brief
+    what = "expire" if brief.standalone else "early" if brief.early else question.silence
     return voice.say(f"silence.{what}", time=voice.time(question.deadline))
 
 
@@ -183,6 +204,7 @@ def offer(voice: Voice, question: Question) -> Section:
     return Section(
         lines=(
             voice.say(f"waiting{brief.kind}", code=code, phase=brief.phase, task=brief.task),
+            *(one_line(line, 200) for line in brief.detail[:2]),
             *_cautions(voice, brief),
             silence_line(voice, question),
         ),
@@ -216,17 +238,30 @@ def _afterwards(voice: Voice, question: Question) -> tuple[str, ...]:
 
 
 def _unnamed(buttons: tuple[Button, ...]) -> tuple[Button, ...]:
-    return tuple(
-        replace(button, label="".join(button.label.partition(button.action.target)[:2]))
-        for button in buttons
-    )
+    def unnamed(button: Button) -> str:
+        action = button.action
+        return (
+            action.subject if action.option else "".join(button.label.partition(action.target)[:2])
+        )
+
+    return tuple(replace(button, label=unnamed(button)) for button in buttons)
 
 
 def _buttons(voice: Voice, question: Question, suffix: str = "") -> tuple[Button, ...]:
-    return tuple(
-        Button(voice.say(f"button.{name}") + suffix, Action(verb, question.code))
-        for name, verb in (_WAYS_ON if question.brief.stuck else _ANSWERS).items()
+    brief, code = question.brief, question.code
+    options = (
+        Button(one_line(option, 40) + suffix, Action(Verb.APPROVE, code, number))
+        for number, option in enumerate(brief.options, 1)
     )
+    verbs = _WAYS_ON if brief.stuck else {"skip": Verb.SKIP} if brief.wants_more else _ANSWERS
+    others = (Button(voice.say(f"button.{n}") + suffix, Action(v, code)) for n, v in verbs.items())
+    return (*options, *others)
+
+
+def _how(brief: Brief) -> str | None:
+    if brief.wants_more:
+        return "ask.how.text" if brief.wants_text else "ask.how.choice"
+    return "ask.how.stuck" if brief.stuck else None
 
 
 def _cautions(voice: Voice, brief: Brief) -> tuple[str, ...]:
@@ -234,6 +269,8 @@ def _cautions(voice: Voice, brief: Brief) -> tuple[str, ...]:
 
 
 def _ending(voice: Voice, outcome: Outcome) -> str:
+    if outcome.choice:
+        return voice.say("ended.chosen", choice=one_line(outcome.choice, 80))
     retried = outcome.brief.stuck and outcome.ending is Ending.APPROVED
     return voice.say("ended.retried" if retried else f"ended.{outcome.ending}")
 
@@ -248,7 +285,18 @@ def _failure(voice: Voice, brief: Brief) -> tuple[Section, ...]:
     return (Section(lines=tuple(lines), footnote=log),)
 
 
+def _ask_facts(voice: Voice, brief: Brief) -> Section:
+    source = voice.say("ask.source", source=brief.task, agent=brief.agent or voice.say("unstated"))
+    whole_title = [voice.say("ask.work", work=brief.work)] if brief.work != brief.phase else []
+    options = (
+        voice.say("ask.option", number=n, text=text) for n, text in enumerate(brief.options, 1)
+    )
+    return Section(lines=(source, *whole_title, *brief.detail, *options))
+
+
 def _facts(voice: Voice, brief: Brief) -> Section:
+    if brief.standalone:
+        return _ask_facts(voice, brief)
     bar = progress_bar(brief.done, brief.total)
     lines = [
         voice.say("ask.task", task=brief.task),

@@ -24,6 +24,29 @@ def one_line(text: str, limit: int = 200) -> str:
     return flat if len(flat) <= limit else flat[: limit - 1] + "…"
 
 
+def units(text: str) -> int:
+    """Its length in UTF-16, the stricter of the platforms' measures."""
+    return len(text.encode("utf-16-le")) // 2
+
+
+def printable(text: str) -> str:
+    """With its lines and their indents."""
+    lines = text.expandtabs(4).splitlines(keepends=True)
+    return "".join(_UNPRINTABLE.sub("", line) + "\n" * line.endswith("\n") for line in lines)
+
+
+def excerpt(text: str, room: int) -> tuple[tuple[str, ...], bool]:
+    """The first lines, marked so that none can pose as ours, and whether any text was left out."""
+    lines: list[str] = []
+    for line in filter(str.strip, text.splitlines()):
+        shown = "› " + _UNPRINTABLE.sub(" ", line[: room + 1].rstrip())
+        if units(shown) > room:
+            return (*lines, shown[: room // 2] + "…"), True
+        lines.append(shown)
+        room = max(0, room - units(shown) - 8)
+    return tuple(lines), False
+
+
 def last_lines(text: str, count: int = 8) -> tuple[str, ...]:
     """The end of a program's output, without its colours."""
     lines = [flat for line in _COLOUR.sub("", text).splitlines() if (flat := one_line(line, 9999))]

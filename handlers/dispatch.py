@@ -3,11 +3,14 @@
 from typing import assert_never
 
 from handlers import events
+from handlers.asks import closing, opening
 from handlers.chat.messages import on_message
+from handlers.chat.relay import on_agent_answered
 from handlers.chat.taps import on_tap
 from handlers.drive import plans, schedules
 from handlers.drive.endings import on_synced
 from handlers.drive.outcomes import on_attempt_ended
+from handlers.gateway import on_gateway_state, on_gateway_trouble
 from handlers.requests import reach
 from handlers.requests.clock import keep_time
 from handlers.requests.posts import on_delivered, on_vanished
@@ -49,6 +52,26 @@ def dispatch(ctx: Context, event: events.Event) -> Steps[None]:
             yield from plans.on_plan_trouble(ctx, event)
         case events.Synced():
             yield from on_synced(ctx, event)
+        case events.Asked():
+            yield from opening.on_asked(ctx, event)
+        case events.Noted():
+            yield from opening.on_noted(ctx, event)
+        case events.Collected():
+            yield from closing.on_collected(ctx, event)
+        case events.Retracted():
+            yield from closing.on_retracted(ctx, event)
+        case events.CommandEnded():
+            yield from closing.on_command_ended(ctx, event)
+        case events.ApprovalsOpen():
+            yield from closing.on_approvals_open(ctx, event)
+        case events.ApprovalUnheard():
+            yield from closing.on_approval_unheard(ctx, event)
+        case events.GatewayState():
+            yield from on_gateway_state(ctx, event)
+        case events.GatewayTrouble():
+            yield from on_gateway_trouble(ctx, event)
+        case events.AgentAnswered():
+            yield from on_agent_answered(ctx, event)
         case events.Delivered():
             yield from on_delivered(ctx, event)
         case events.Vanished():

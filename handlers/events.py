@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from cards.card import Action
+from handlers.model.ask import CommandResult, Note, Query
 from handlers.model.checkpoint import Cache, Checkpoint
 from handlers.model.place import Place
 from handlers.model.plan import Wish
@@ -13,7 +14,7 @@ from handlers.model.post import Position
 from handlers.model.preferences import PreferenceFile
 from handlers.model.task import Task
 from handlers.model.work import Exit
-from handlers.steps import Copy, Launch, Say, Sync
+from handlers.steps import Copy, Launch, Relay, Say, Sync
 
 
 @dataclass(frozen=True)
@@ -174,9 +175,74 @@ class Synced:
     problem: str | None
 
 
+@dataclass(frozen=True)
+class Asked:
+    query: Query
+    approval_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Noted:
+    note: Note
+
+
+@dataclass(frozen=True)
+class Collected:
+    """A caller has been given its answer."""
+
+    request_id: str
+
+
+@dataclass(frozen=True)
+class Retracted:
+    request_id: str
+
+
+@dataclass(frozen=True)
+class CommandEnded:
+    request_id: str
+    result: CommandResult
+
+
+@dataclass(frozen=True)
+class GatewayState:
+    problem: str | None
+
+
+@dataclass(frozen=True)
+class GatewayTrouble:
+    """Something for an agent cannot be delivered: not now, or if `declined`, not at all."""
+
+    kind: str
+    about: str
+    agent: str
+    relay: Relay | None = None
+
+
+@dataclass(frozen=True)
+class AgentAnswered:
+    relay: Relay
+    text: str
+    problem: str = ""
+
+
+@dataclass(frozen=True)
+class ApprovalsOpen:
+    """All the command approvals that OpenClaw still waits for."""
+
+    approval_ids: frozenset[str]
+
+
+@dataclass(frozen=True)
+class ApprovalUnheard:
+    request_id: str
+    why: str
+
+
 ChatEvent = Tap | Message | Joined | Moved | Unreached
 FileEvent = TaskSeen | TaskGone | FileTrouble
 DriveEvent = AttemptEnded | PlanRead | PlanTrouble | Synced
-Event = (
-    ChatEvent | FileEvent | DriveEvent | Delivered | Vanished | Listening | Deaf | Started | Tick
-)
+CallerEvent = Asked | Noted | Collected | Retracted | CommandEnded
+GatewayEvent = GatewayState | GatewayTrouble | AgentAnswered | ApprovalsOpen | ApprovalUnheard
+OwnEvent = Delivered | Vanished | Listening | Deaf | Started | Tick
+Event = ChatEvent | FileEvent | DriveEvent | CallerEvent | GatewayEvent | OwnEvent

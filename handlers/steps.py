@@ -96,6 +96,8 @@ class Launch:
     earlier: tuple[Earlier, ...] = ()
     values: dict[str, str] = field(default_factory=dict)
     preferences: str = "{}"  # JSON
+    runner: Literal["command", "agent"] = "command"
+    workflow: str = ""
     effect: Literal["launch"] = "launch"
 
 
@@ -138,6 +140,40 @@ class Sync:
 
 
 @dataclass(frozen=True)
+class Wake:
+    """Give a task's agent a turn, unless a later wake has been stored since."""
+
+    path: str
+    number: int
+    agent: str
+    session: str
+    text: str
+    effect: Literal["wake"] = "wake"
+
+
+@dataclass(frozen=True)
+class Relay:
+    """Give an agent a person's message, and wait for its answer."""
+
+    place: Place
+    message_id: str
+    agent: str
+    session: str
+    text: str
+    effect: Literal["relay"] = "relay"
+
+
+@dataclass(frozen=True)
+class Resolve:
+    """Tell OpenClaw whether its command may run."""
+
+    request_id: str
+    approval_id: str
+    allow: bool
+    effect: Literal["resolve"] = "resolve"
+
+
+@dataclass(frozen=True)
 class Review:
     """Read a task file afresh. Not stored: every start reviews every file."""
 
@@ -161,9 +197,25 @@ class Edit:
     value: Any
 
 
+@dataclass(frozen=True)
+class Found:
+    """A caller's ask."""
+
+    request: Request
+    new: bool = False
+
+
+@dataclass(frozen=True)
+class Declined:
+    why: Literal["invalid", "unknown", "conflict", "flood", "unreachable"]
+    message: str
+
+
 Change = Request | Run | Post | Chatter | Link | Move | Remember | Alive | Alarm
-Effect = Show | Say | Log | Reclaim | Launch | Abort | ReadPlan | WritePlan | Sync
-Result = Toast | Edit
+DriveEffect = Launch | Abort | ReadPlan | WritePlan | Sync
+GatewayEffect = Wake | Relay | Resolve
+Effect = Show | Say | Log | Reclaim | DriveEffect | GatewayEffect
+Result = Toast | Edit | Found | Declined
 Step = Change | Effect | Review | Result
 
 _T = TypeVar("_T")

@@ -36,6 +36,7 @@ class Outcome:
     results: list[Result] = field(default_factory=list)
     jobs: list[Job] = field(default_factory=list)
     reviews: list[str] = field(default_factory=list)
+    stored: list[Request | Run] = field(default_factory=list)  # for callers who wait on them
 
 
 class Ledger(Queries):
@@ -68,6 +69,7 @@ class Ledger(Queries):
             for step in dispatch(Context(self, team, now), event):
                 if isinstance(step, Change):
                     self._store(step, now)
+                    outcome.stored += [step] if isinstance(step, Request | Run) else []
                 elif isinstance(step, Effect):
                     outcome.jobs.append(self._enqueue(step))
                 elif isinstance(step, Review):

@@ -13,6 +13,7 @@ from handlers.model.run import Run
 
 _T = TypeVar("_T")
 _RUNS_KEPT = 16
+_OPEN_ASKS = "requests INDEXED BY requests_open WHERE closed_at IS NULL AND path = ''"
 _IN_TAGS = "IN (SELECT value FROM json_each(?1))"
 
 
@@ -27,6 +28,15 @@ class Queries:
 
     def requests_of(self, run_id: str) -> list[Request]:
         return self._all(Request, "requests WHERE run_id = ? ORDER BY seq", run_id)
+
+    def last_request_of(self, run_id: str) -> Request | None:
+        return self._one(Request, "requests WHERE run_id = ? ORDER BY seq DESC LIMIT 1", run_id)
+
+    def open_asks(self, kind: str = "") -> list[Request]:
+        return self._all(Request, f"{_OPEN_ASKS} AND run_id GLOB ? ORDER BY seq", f"{kind}*")
+
+    def count_open_asks(self) -> int:
+        return int(self._value(f"SELECT count(*) FROM {_OPEN_ASKS}"))
 
     def open_requests(self, tags: Collection[str] | None = None, limit: int = -1) -> list[Request]:
         where = f"closed_at IS NULL AND (?1 IS NULL OR agent_tag {_IN_TAGS})"
@@ -48,7 +58,9 @@ class Queries:
         return self._all(Request, due, by.timestamp(), limit)
 
     def decided(self, tags: Collection[str] | None, limit: int) -> list[Request]:
-        newest = f"decided_at IS NOT NULL AND {_tagged('requests')} ORDER BY decided_at DESC"
+        shown = f"SELECT 1 FROM showings WHERE request_id = id AND 'room ' || room {_IN_TAGS}"
+        an_ask = f"path = '' AND (agent_tag {_IN_TAGS} OR EXISTS ({shown}))"
+        newest = f"decided_at IS NOT NULL AND ({_tagged('requests')} OR {an_ask}) ORDER BY decided_at DESC"
         return self._all(Request, f"requests WHERE {newest} LIMIT ?2", _json(tags), limit)
 
     def run(self, run_id: str) -> Run | None:
@@ -110,6 +122,15 @@ class Queries:
         earliest = "SELECT min(due_at) AS at FROM {} WHERE due_at IS NOT NULL"
         each = " UNION ALL ".join(map(earliest.format, ("requests", "runs", "alarms")))
         return _time(self._value(f"SELECT min(at) FROM ({each})"))
+
+    def figures(self) -> dict[str, int]:
+        counted = {
+            "open_requests": "requests WHERE closed_at IS NULL",
+            "decisions": "requests WHERE decided_at IS NOT NULL",
+            "live_tasks": "runs WHERE gone = 0 AND ended = 0",
+            "effects_to_do": "outbox",
+        }
+        return {name: self._value(f"SELECT count(*) FROM {rows}") for name, rows in counted.items()}
 
     def task_paths(self) -> list[str]:
         return [path for (path,) in self._db.execute("SELECT path FROM runs WHERE gone = 0")]

@@ -29,7 +29,9 @@ def perform(effect: Log | Reclaim, folders: Folders, zone: tzinfo) -> None:
 def _append(entry: Log, zone: tzinfo) -> None:
     path = os.path.join(os.path.dirname(entry.path), f"task-{entry.log}.log")
     line = one_line(entry.line, 500)
-    log.info("%s: %s", entry.path, line)
+    log.info("%s: %s", entry.path or "ask", line)
+    if not entry.path:
+        return
     # A link in the log's place could lead anywhere.
     flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK
     with open(os.open(path, flags, 0o666), "a", encoding="utf-8") as file:

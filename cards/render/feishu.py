@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from cards.card import Button, Card, Section, Tone, Verb
+from cards.card import Button, Card, Section, Span, Tone, Verb
 from cards.text import guard_links
 
 Json = dict[str, Any]
@@ -14,12 +14,15 @@ _TEMPLATES = {
     Tone.GOOD: "green",
     Tone.MUTED: "grey",
 }
+_POST_STYLES = {"bold": "bold", "italic": "italic", "struck": "lineThrough"}
 _WORD_JOINER = "\u2060"
 _UNLINKED = str.maketrans({mark: mark + _WORD_JOINER for mark in ".:"})
 
 
 def render_message(card: Card) -> tuple[str, Json]:
     """The message type and its content. A note goes as text, which can mention people."""
+    if card.prose:
+        return "post", {"zh_cn": {"content": _post_lines(card.prose)}}
     if card.title or card.buttons:
         return "interactive", render_card(card)
     lines = [_inert(line) for section in card.sections for line in section.lines]
@@ -42,15 +45,31 @@ def render_card(card: Card) -> Json:
     return rendered | {"body": {"elements": elements}}
 
 
+def _post_lines(prose: tuple[Span, ...]) -> list[list[Json]]:
+    """A post is a list of nodes for each line. No markup in a node's text is read."""
+    lines: list[list[Json]] = [[]]
+    for span in prose:
+        if "block" in span.styles:
+            lines += [[]] if lines[-1] else []
+            lines[-1].append({"tag": "code_block", "text": span.text})
+        elif "link" in span.styles:
+            lines[-1].append({"tag": "a", "text": span.text, "href": span.text})
+        else:
+            styles = [_POST_STYLES[style] for style in span.styles if style in _POST_STYLES]
+            for number, text in enumerate(span.text.split("\n")):
+                lines += [[]] if number else []
+                lines[-1] += [{"tag": "text", "text": text, "style": styles}] if text else []
+    return [line or [{"tag": "text", "text": ""}] for line in lines]
+
+
 def _elements(section: Section) -> list[Json]:
     elements: list[Json] = []
     if section.heading:
         elements.append({"tag": "div", "text": _plain(section.heading, text_size="heading")})
     if section.lines:
         elements.append({"tag": "div", "text": _plain("\n".join(section.lines))})
-    if section.buttons:
-        columns = [_column(button) for button in section.buttons]
-        elements.append({"tag": "column_set", "columns": columns})
+    for row in section.rows:
+        elements.append({"tag": "column_set", "columns": list(map(_column, row))})
     if section.footnote:
         small = _plain(section.footnote, text_size="notation", text_color="grey")
         elements.append({"tag": "div", "text": small})
@@ -58,7 +77,7 @@ def _elements(section: Section) -> list[Json]:
 
 
 def _column(button: Button) -> Json:
-    value = {"gate": button.action.target, "do": button.action.verb.value}
+    value = {"gate": button.action.subject, "do": button.action.verb.value}
     element = {
         "tag": "button",
         "type": "primary" if button.action.verb is Verb.APPROVE else "default",

@@ -2,11 +2,15 @@
 
 from html import escape
 
-from cards.card import Button, Card, Section, Verb
+from cards.card import Button, Card, Section, Span, Verb
 from cards.text import guard_links
+
+_TAGS = {"bold": "b", "italic": "i", "struck": "s", "code": "code", "block": "pre"}
 
 
 def render_text(card: Card) -> str:
+    if card.prose:
+        return "".join(map(_span, card.prose))
     mentions = " ".join(
         f'<a href="tg://user?id={escape(each.user_id)}">@{escape(each.name or each.user_id)}</a>'
         for each in card.mentions
@@ -16,7 +20,7 @@ def render_text(card: Card) -> str:
 
 
 def render_keyboard(card: Card) -> list[list[dict[str, str]]]:
-    return [[_key(button) for button in s.buttons] for s in card.sections if s.buttons]
+    return [list(map(_key, row)) for section in card.sections for row in section.rows]
 
 
 def _section(section: Section) -> str:
@@ -28,15 +32,27 @@ def _section(section: Section) -> str:
     return "\n".join(line for line in lines if line)
 
 
-def _styled(text: str, tag: str = "") -> str:
+def _span(span: Span) -> str:
+    if "link" in span.styles:
+        return f'<a href="{escape(span.text)}">{escape(span.text)}</a>'
+    tags = [_TAGS[style] for style in span.styles]
+    return _tagged(span.text, *tags) if tags in (["code"], ["pre"]) else _styled(span.text, *tags)
+
+
+def _tagged(text: str, *tags: str) -> str:
+    opening, closing = (f"<{tag}>" for tag in tags), (f"</{tag}>" for tag in reversed(tags))
+    return "".join((*opening, escape(text), *closing))
+
+
+def _styled(text: str, *tags: str) -> str:
     """Telegram links addresses, @names and /commands by itself, except inside <code>.
 
     Code may not nest in bold or italic, so the style is closed around it.
     """
     return guard_links(
         text,
-        plain=lambda part: f"<{tag}>{escape(part)}</{tag}>" if tag else escape(part),
-        inert=lambda link: f"<code>{escape(link)}</code>",
+        plain=lambda part: _tagged(part, *tags),
+        inert=lambda link: _tagged(link, "code"),
     )
 
 

@@ -8,6 +8,8 @@ from cards.text import one_line
 
 
 def render(card: Card) -> str:
+    if card.prose:
+        return frame("".join(span.text for span in card.prose).split("\n"))
     blocks = [[card.title]] if card.title else []
     for section in card.sections:
         buttons = "  ".join(f"[ {button.label} ]" for button in section.buttons)

@@ -24,15 +24,17 @@ def id_card(ctx: Context, message: Message) -> Card:
 
 def _status(ctx: Context, message: Message, name: str) -> Card:
     runs = ctx.state.runs(scope(ctx, message), name, _TASKS_SHOWN + 1)
+    asks = []
     if not name:
         # A card may be here only because its own chat cannot be reached.
         asking = ctx.state.open_in(message.place.room, OFFERS_SHOWN)
         waiting = [run for request in asking if (run := ctx.state.run(request.run_id))]
         runs = list({run.id: run for run in (*waiting, *runs)}.values())
-    if not runs:
+        asks = [request.question(ctx.now) for request in asking if request.ask]
+    if not (runs or asks):
         return note(ctx.voice.say("status.no_match" if name else "status.none", query=name))
     reports = [report(run, ctx.state.requests_of(run.id), ctx.now) for run in runs[:_TASKS_SHOWN]]
-    return status_card(ctx.voice, reports, more=len(runs) > _TASKS_SHOWN)
+    return status_card(ctx.voice, reports, asks, more=len(runs) > _TASKS_SHOWN)
 
 
 def _history(ctx: Context, message: Message, _: str) -> Card:

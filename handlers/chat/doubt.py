@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 
+from handlers.chat.relay import agent_spoke_at
 from handlers.events import Message
 from handlers.model.post import Chatter, Kind
 from handlers.model.request import Request
@@ -37,6 +38,10 @@ def in_doubt(
         recent = not own or other.outcome.at > _sent_at(ctx, message) - _JUST_DECIDED
         if recent and not any(other.outcome.at <= shown for shown in shown_alone):
             return True
+
+    spoke = agent_spoke_at(ctx, message.place.room)
+    if spoke and not any(post.created_at > spoke for _, post in seen):
+        return True  # it may be the answer to an agent's own question
 
     if not request.brief.critical or addressed:
         return False

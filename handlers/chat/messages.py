@@ -4,6 +4,7 @@ from handlers.chat.answers import answer, answered_by_another_bot, refuse
 from handlers.chat.commands import REPORTS, id_card
 from handlers.chat.doubt import note_speaker
 from handlers.chat.reading import Command, Verdict, read
+from handlers.chat.relay import is_a_guest, is_for_an_agent, relay
 from handlers.chat.steering import STEERING, on_steering
 from handlers.chat.words import on_other_words, on_verdict
 from handlers.destinations import is_configured
@@ -29,7 +30,15 @@ def on_message(ctx: Context, message: Message) -> Steps[None]:
     if command.name == "id":
         yield from answer(ctx, message, id_card(ctx, message))
     elif not welcome:
-        if message.private or command.name in REPORTS:
+        ours = command.name in (*REPORTS, *STEERING)
+        if (
+            message.private
+            and is_a_guest(ctx, message)
+            and is_for_an_agent(ctx, message)
+            and not ours
+        ):
+            yield from relay(ctx, message)
+        elif message.private or command.name in REPORTS:
             yield from refuse(ctx, message, "answer.unknown_chat")
     elif command.name in REPORTS:
         yield from answer(ctx, message, REPORTS[command.name](ctx, message, command.argument))

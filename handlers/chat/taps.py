@@ -43,6 +43,8 @@ def on_tap(ctx: Context, tap: Tap) -> Steps[None]:
             yield Toast(ctx.voice.say(why_refused(approver, request)))
             return
         decision = decision_by(ctx, approver, tap, _ENDINGS[tap.action.verb])
+        if tap.action.option:
+            decision = replace(decision, choice=request.brief.options[tap.action.option - 1])
         request = yield from decide(ctx, request, decision)
         if decision.ending is Ending.STOPPED and (run := ctx.state.run(request.run_id)):
             yield replace(request, used=True)  # a resumed task asks again
@@ -59,7 +61,10 @@ def on_tap(ctx: Context, tap: Tap) -> Steps[None]:
 
 
 def _offers(request: Request, action: Action) -> bool:
-    return request.brief.stuck or action.verb is not Verb.GIVE_UP
+    brief = request.brief
+    if action.verb is Verb.APPROVE and brief.wants_more:
+        return 1 <= action.option <= len(brief.options)
+    return not action.option and (brief.stuck or action.verb is not Verb.GIVE_UP)
 
 
 def _tapped_post(ctx: Context, tap: Tap, request: Request) -> Post | None:

@@ -1,14 +1,19 @@
 """A typed yes or no: find the one request that it is about, or decide nothing."""
 
+from dataclasses import replace
+
 from cards.card import note
 from cards.lists import OFFERS_SHOWN, which_card
 from cards.request import Ending, already_settled, receipt
+from cards.text import printable
+from handlers.asks.choosing import choice_in
 from handlers.chat.answers import answer, refuse, say
 from handlers.chat.doubt import in_doubt, just_closed
 from handlers.chat.reading import Verdict
+from handlers.chat.relay import continues_a_talk, is_for_an_agent, relay
 from handlers.events import Message
 from handlers.model.post import Kind
-from handlers.model.request import Request
+from handlers.model.request import Decision, Request
 from handlers.model.run import agent_tag
 from handlers.model.team import Approver
 from handlers.requests.deciding import (
@@ -40,17 +45,23 @@ def on_verdict(ctx: Context, message: Message, verdict: Verdict) -> Steps[None]:
         yield from ask_which(ctx, message, [request for request in replied if request.is_open])
     elif message.reply_to is None or _only_in_its_thread(ctx, message):
         yield from _on_bare_word(ctx, message, verdict, addressed)
+    elif continues_a_talk(ctx, message):
+        yield from relay(ctx, message)
     elif addressed:
         yield from refuse(ctx, message, "answer.not_a_card")
 
 
 def on_other_words(ctx: Context, message: Message) -> Steps[None]:
-    approver = approver_behind(ctx, message)
+    approver, (replied, to_a_card) = approver_behind(ctx, message), replied_to(ctx, message)
+    if not replied and is_for_an_agent(ctx, message):
+        yield from relay(ctx, message)
+        return
     if approver is None:
         return
-    replied, to_a_card = replied_to(ctx, message)
     request = _open_successor(ctx, replied[0]) if len(replied) == 1 else None
-    if request and may_decide(approver, request):
+    if request and request.brief.wants_more:
+        yield from settle(ctx, message, request, Ending.APPROVED, message.text)
+    elif request and may_decide(approver, request):
         if request.rules.other_replies_skip and to_a_card and request == replied[0]:
             yield from settle(ctx, message, request, Ending.SKIPPED, message.text)
         else:
@@ -68,7 +79,9 @@ def tags_of(approver: Approver) -> list[str] | None:
 def _on_bare_word(ctx: Context, message: Message, verdict: Verdict, addressed: bool) -> Steps[None]:
     approver = approver_behind(ctx, message)
     here = ctx.state.open_in(message.place.room, OFFERS_SHOWN + 1)
-    if approver is None:
+    if not here and not just_closed(ctx, message) and continues_a_talk(ctx, message):
+        yield from relay(ctx, message)
+    elif approver is None:
         if here or addressed:
             yield from _refuse(ctx, message)
     elif len(here) == 1 and not (
@@ -94,9 +107,32 @@ def settle(
     elif approver is None or not may_decide(approver, request):
         yield from _refuse(ctx, message, why_refused(approver, request))
     else:
-        decision = decision_by(ctx, approver, message, ending, comment)
+        decision = _decision(ctx, approver, message, request, ending, comment)
+        if decision is None:
+            words = ctx.voice.say("answer.choose", phase=request.brief.phase, code=request.id)
+            yield from answer(ctx, message, note(words), about=request)
+            return
         request = yield from decide(ctx, request, decision)
         yield from answer(ctx, message, note(receipt(ctx.voice, request.outcome)))
+
+
+def _decision(
+    ctx: Context,
+    approver: Approver,
+    message: Message,
+    request: Request,
+    ending: Ending,
+    comment: str,
+) -> Decision | None:
+    """None for a bare yes to a question that wants more. An option may itself read "reject"."""
+    brief = request.brief
+    chosen = choice_in(brief, message.text) if brief.options else None
+    if chosen is None and not (brief.wants_more and ending is Ending.APPROVED):
+        return decision_by(ctx, approver, message, ending, comment)
+    if chosen := chosen or choice_in(brief, comment):
+        decision = decision_by(ctx, approver, message, Ending.APPROVED, chosen[1])
+        return replace(decision, choice=printable(chosen[0]))
+    return None
 
 
 def _only_in_its_thread(ctx: Context, message: Message) -> bool:
@@ -122,7 +158,11 @@ def _refuse(ctx: Context, message: Message, why: str = "answer.stranger") -> Ste
 
 def _open_successor(ctx: Context, request: Request) -> Request | None:
     """The request itself or, if it was withdrawn, the one that now stands for its phase."""
-    line = ctx.state.requests_of(request.run_id) if request.withdrawal else [request]
+    line = (
+        ctx.state.requests_of(request.run_id)
+        if request.withdrawal and not request.ask
+        else [request]
+    )
     return next((r for r in line if r.is_open and r.phase_key == request.phase_key), None)
 
 

@@ -87,12 +87,18 @@ def _cause(
     voice, verdict = look.ctx.voice, checkpoint and checkpoint.verdict
     if exit.kind == "timeout":
         return "timeout", voice.span(look.task.phases[key].timeout / 1000)
-    if checkpoint and verdict is Status.FAILED and exit.kind in ("done", "exit"):
+    if (
+        checkpoint
+        and verdict is Status.FAILED
+        and exit.kind in ("done", "exit", "replied", "agent")
+    ):
         return "reported", one_line(checkpoint.result.message, 300) or voice.say("unstated")
-    if exit.kind == "done":
-        return ("checkpoint", exit.checkpoint_fault) if exit.checkpoint_fault else None
-    if exit.kind == "interrupted" and verdict is Status.COMPLETED:
-        return None  # only the word of its end was lost
+    if exit.kind in ("done", "replied") and exit.checkpoint_fault:
+        return "checkpoint", exit.checkpoint_fault
+    # A turn's end says nothing of its work, and nor does a lost word of a command's end.
+    by_checkpoint = exit.kind in ("replied", "agent", "interrupted")
+    if exit.kind == "done" or (by_checkpoint and verdict is Status.COMPLETED):
+        return None
     return exit.kind, one_line(exit.about, 300)
 
 

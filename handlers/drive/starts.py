@@ -29,8 +29,15 @@ def obstacle(team: Team, task: Task, phase: Phase) -> Failure | None:
             return Failure("no_agent", named)
     if rule := forbidding_rule(team, caller, callee):
         return Failure("refused", f"{caller} → {callee} ({rule})")
-    agent = team.roster.by_id.get(callee)
-    return None if agent and agent.run else Failure("no_command", callee)
+    return (
+        None
+        if team.has_gateway or _is_local(team, callee, phase)
+        else Failure("no_command", callee)
+    )
+
+
+def _is_local(team: Team, agent: str, phase: Phase) -> bool:
+    return bool(phase.lobster or (agent in team.roster.by_id and team.roster.by_id[agent].run))
 
 
 def disown_if_unapproved(look: Sighting, key: str) -> None:
@@ -123,6 +130,8 @@ def _launch(look: Sighting, key: str) -> Steps[None]:
         earlier=_earlier(look, key),
         values=look.run.values,
         preferences=_preferences(look),
+        runner="command" if _is_local(look.ctx.team, look.agent(key) or "", phase) else "agent",
+        workflow=phase.lobster,
     )
     yield look.log(f"{key} attempt {number} started on {look.agent(key)}")
 

@@ -1,4 +1,4 @@
-"""A request: one question about one phase, and its one decision."""
+"""A request: one question, about a phase or from a caller, and its one decision."""
 
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -41,6 +41,7 @@ class Decision:
     approver: str | None = None  # their key in the settings; None when no person decided
     user_id: str | None = None
     comment: str | None = None
+    choice: str | None = None  # the option, or the words, that answer an ask
 
     @property
     def approves(self) -> bool:
@@ -68,6 +69,17 @@ class Reminder:
 
 
 @dataclass(frozen=True)
+class Ask:
+    """What a request has in place of a run and a file. Its `run_id` is the caller's key."""
+
+    digest: str
+    expires_at: datetime  # by the wall clock, as its caller waits
+    approval_id: str | None = None  # OpenClaw's, if it is one of its command approvals
+    collected: bool = False
+    result: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Request:
     id: str  # also the code that people type; never used twice
     run_id: str
@@ -87,11 +99,16 @@ class Request:
     reminded_at: float = 0  # the clock's reading at the last reminder
     reminders: tuple[Reminder, ...] = ()
     fell_back_at: datetime | None = None
-    retry_at: datetime | None = None  # when to try again, while no chat can be reached
+    retry_at: datetime | None = None  # when to try again: no chat can be reached, or it is night
 
     decision: Decision | None = None
     withdrawal: Withdrawal | None = None  # beside a decision, it voids that decision
     used: bool = False  # an approval covers one start
+    ask: Ask | None = None
+
+    @property
+    def is_a_callers(self) -> bool:
+        return self.ask is not None and self.ask.approval_id is None
 
     @property
     def closed_at(self) -> datetime | None:
@@ -139,14 +156,17 @@ class Request:
     def due_at(self) -> datetime | None:
         if not self.is_open:
             return None
-        if self.counting_since is None:
-            return self.retry_at
-        return self.counting_since + timedelta(seconds=self.next_reminder - self.banked)
+        due = self.retry_at
+        if self.counting_since:
+            reminder = self.counting_since + timedelta(seconds=self.next_reminder - self.banked)
+            due = max(reminder, due) if due and self.ask else reminder
+        return min(due or self.ask.expires_at, self.ask.expires_at) if self.ask else due
 
     def question(self, now: datetime) -> Question:
         left = timedelta(seconds=max(0, self.rules.fall_back_after - self.waited(now)))
         turns = self.rules.turns_unattended and not self.past_deadline
-        return Question(self.id, self.brief, self.rules.silence, now + left, turns)
+        deadline = self.ask.expires_at if self.ask else now + left
+        return Question(self.id, self.brief, self.rules.silence, deadline, turns)
 
     @property
     def outcome(self) -> Outcome:
@@ -156,4 +176,5 @@ class Request:
         decision = self.decision
         assert decision is not None
         by = decision.by if decision.approver else None
-        return Outcome(self.id, self.brief, decision.ending, decision.at, by, decision.comment)
+        said = (decision.comment, decision.choice, self.ask.result if self.ask else ())
+        return Outcome(self.id, self.brief, decision.ending, decision.at, by, *said)

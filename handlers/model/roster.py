@@ -62,6 +62,7 @@ class Agent(Shared):
     id: AgentId
     default: Flag = False
     run: Annotated[tuple[Verbatim, ...], BeforeValidator(_command)] = ()
+    keywords: Items = ()
     subagents: Subagents = Field(default_factory=Subagents)
     skills: TaskDefaults = Field(default_factory=TaskDefaults)
 

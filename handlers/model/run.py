@@ -43,6 +43,8 @@ class Track:
     completed_at: datetime | None = None  # if the bot saw it happen
     fork: Fork | None = None
     work: Work | None = None
+    clearance: str = ""  # approved or skipped, for its agent
+    news: str = ""  # the last about it that its agent was woken for
 
     @property
     def is_done_by_us(self) -> bool:
@@ -111,6 +113,7 @@ class Run:
     tags: tuple[str, ...] = ()  # what the run can be looked up by
     began: datetime | None = None
     choice: Choice | None = None
+    wakes: int = 0
     offer_wanted: bool = False
     night: Night | None = None  # this one or the next; or the last, until its summary is sent
 

@@ -70,6 +70,7 @@ class Phase(Written):
     completed_at: Time = None
     branches: Any = None
     default_next_phase: Prose = ""
+    lobster: Prose = ""  # the name of a workflow in the plans folder
     checkpoint: str | None = None
     cache_file: str | None = None
     confirmation: Any = None  # ours to write, and never to trust
@@ -108,7 +109,7 @@ class Phase(Written):
     def content(self, agent: str | None) -> str:
         """A digest of all that a decision on this phase is a decision about."""
         about = [self.name, self.task, self.type, self.risk, agent, self.input, self.output]
-        about.append(self.requires_gateway_restart)
+        about += [self.requires_gateway_restart, *filter(None, [self.lobster])]
         return sha256(json.dumps(about, sort_keys=True).encode()).hexdigest()[:32]
 
     def claim(self, key: str) -> str:
@@ -131,6 +132,7 @@ class Task(Written):
     current_phase: Any = None
     completed_phases: Any = None
     notification: Any = None
+    session_key: Prose = ""
     driver: Prose = ""
     error_handling: ErrorHandling = Field(default_factory=ErrorHandling)
     max_parallel: Width | None = None

@@ -63,6 +63,9 @@ class Team:
     max_parallel: int = MAX_PARALLEL
     schedules: tuple[Schedule, ...] = ()
     syncs: bool = False
+    has_gateway: bool = False
+    # By account, and by whether in private: who may talk to agents besides the approvers.
+    guests: dict[tuple[str, bool], frozenset[str]] = field(default_factory=dict)
 
     @property
     def roster(self) -> Roster:

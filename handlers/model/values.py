@@ -18,6 +18,7 @@ from pydantic import (
 from pydantic.alias_generators import to_camel
 
 from cards.text import one_line
+from handlers.model.duration import seconds_in
 
 
 def fold(key: str) -> str:
@@ -110,9 +111,6 @@ def word(*choices: str, **synonyms: str) -> BeforeValidator:
     return BeforeValidator(read)
 
 
-_MILLISECONDS = {"ms": 1, "s": 1e3, "m": 60e3, "min": 60e3, "h": 3600e3, "d": 86_400e3}
-
-
 def _flag(value: Any) -> Any:
     return (
         {"是": True, "否": False}.get(value.strip(), value.strip())
@@ -133,10 +131,8 @@ def _prose(value: Any) -> str:
 
 
 def _duration(value: Any) -> Any:
-    spelt = (
-        re.fullmatch(r"([\d.]+)(ms|s|m|min|h|d)", fold(value)) if isinstance(value, str) else None
-    )
-    return float(spelt[1]) * _MILLISECONDS[spelt[2]] if spelt and "-" not in value else value
+    seconds = seconds_in(value) if isinstance(value, str) else None
+    return value if seconds is None else 1000 * seconds
 
 
 def _time(value: Any, parse: ValidatorFunctionWrapHandler) -> Any:

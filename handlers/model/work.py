@@ -8,8 +8,10 @@ from cards.request import Failure
 from handlers.model.status import Status
 
 ExitKind = Literal[
-    "done", "exit", "signal", "timeout", "stopped", "interrupted", "unstarted", "outside"
-]
+    "done", "exit", "signal",  # of a command
+    "replied", "agent",  # of an agent's turn: its end, and an error
+    "timeout", "stopped", "interrupted", "unstarted", "outside",
+]  # fmt: skip
 # Failures that only a person can mend, and in which nothing of the phase was done.
 NEVER_RAN = ("unstarted", "outside", "refused", "no_agent", "no_command")
 

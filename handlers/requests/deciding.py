@@ -9,7 +9,7 @@ from handlers.model.request import Decision, Request, Rules, Withdrawal
 from handlers.model.team import Approver
 from handlers.requests.posts import redraw
 from handlers.state import Context
-from handlers.steps import Log, Review, Steps
+from handlers.steps import Log, Resolve, Review, Steps
 
 _LONGEST_COMMENT = 1000
 
@@ -57,7 +57,10 @@ def decide(ctx: Context, request: Request, decision: Decision) -> Steps[Request]
     yield request
     yield from redraw(ctx, request)
     yield log(ctx, request, f"{decision.status} by {decision.by} via {decision.via}")
-    yield Review(request.path)
+    if request.ask is None:
+        yield Review(request.path)
+    elif request.ask.approval_id:
+        yield Resolve(request.id, request.ask.approval_id, decision.approves)
     return request
 
 

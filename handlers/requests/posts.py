@@ -10,9 +10,11 @@ from handlers.events import Delivered, Vanished
 from handlers.model.place import Place
 from handlers.model.post import Kind, Position, Post
 from handlers.model.request import Request
+from handlers.model.run import Night
 from handlers.requests.clock import start_or_stop
 from handlers.state import Context
 from handlers.steps import PROGRESS, TIDY_UP, Show, Steps
+from handlers.tasks.policy import night_by, preferences_of
 
 _SOONEST_RETRY, _LATEST_RETRY = timedelta(minutes=1), timedelta(hours=1)
 
@@ -80,13 +82,16 @@ def drawing(ctx: Context, post_id: str, hearing: Hearing) -> Drawing | None:
         card = outcome_card(ctx.voice, outcomes[0])
     else:
         card = question_card(ctx.voice, requests[0].question(ctx.now), hearing)
-        card = replace(card, silent=is_night(ctx, requests[0]))
+        card = replace(card, silent=present_night(ctx, requests[0]) is not None)
     return Drawing(post, card, drawn)
 
 
-def is_night(ctx: Context, request: Request) -> bool:
-    run = ctx.state.run(request.run_id)
-    return run is not None and run.is_night(ctx.now)
+def present_night(ctx: Context, request: Request) -> Night | None:
+    if request.ask:
+        night = night_by(ctx, preferences_of(ctx.team, request.task_agent))
+    else:
+        night = run.night if (run := ctx.state.run(request.run_id)) else None
+    return night if night and night.covers(ctx.now) else None
 
 
 def on_delivered(ctx: Context, event: Delivered) -> Steps[None]:
@@ -131,5 +136,5 @@ def _open_request(ctx: Context, card: Post) -> Request | None:
 
 def _look(request: Request) -> str:
     if not request.is_open:
-        return request.outcome.ending
+        return request.outcome.ending + "+" * bool(request.outcome.result)
     return f"{request.rules.silence}/{request.rules.fall_back_after}/{request.brief.critical}"

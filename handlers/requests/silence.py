@@ -8,8 +8,8 @@ from cards.request import Ending, Silence
 from handlers.model.post import Kind, Post
 from handlers.model.request import Decision, Reminder, Request
 from handlers.requests.clock import answerable_cards
-from handlers.requests.deciding import decide, log
-from handlers.requests.posts import is_night, try_again
+from handlers.requests.deciding import decide, log, withdraw
+from handlers.requests.posts import present_night, try_again
 from handlers.state import Context
 from handlers.steps import Review, Say, Show, Steps
 
@@ -19,7 +19,11 @@ _ENDINGS = {Silence.APPROVE: Ending.AUTO_APPROVED, Silence.SKIP: Ending.AUTO_SKI
 
 def on_tick(ctx: Context) -> Steps[None]:
     for request in ctx.state.requests_due(ctx.now, _AT_ONCE):
-        if request.counting_since:
+        if request.ask and request.ask.expires_at <= ctx.now:
+            yield from withdraw(ctx, request, Ending.TIMED_OUT)
+        elif request.ask and request.counting_since and (night := present_night(ctx, request)):
+            yield replace(request, retry_at=night.end)  # no summary would mention it
+        elif request.counting_since:
             yield from _remind(ctx, request)
         else:
             yield from try_again(ctx, request)
@@ -43,7 +47,7 @@ def _remind(ctx: Context, request: Request) -> Steps[None]:
     )
 
     # The clock runs on through the night. The morning summary tells what it did.
-    cards = [] if is_night(ctx, request) else answerable_cards(ctx, request)
+    cards = [] if present_night(ctx, request) else answerable_cards(ctx, request)
     for card in cards:
         text = words if daily else replace(words, mentions=_mentions(ctx, request, card))
         if taken is Silence.WAIT:
@@ -63,7 +67,8 @@ def _remind(ctx: Context, request: Request) -> Steps[None]:
         request = replace(request, fell_back_at=ctx.now)
     yield request
     yield log(ctx, request, f"{'reminded' if cards else 'still waiting'} after {waited:.0f} s")
-    yield Review(request.path)
+    if request.ask is None:
+        yield Review(request.path)
     if taken in _ENDINGS:
         yield from decide(ctx, request, Decision(_ENDINGS[taken], ctx.now))
 

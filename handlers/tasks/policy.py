@@ -3,14 +3,17 @@
 from dataclasses import dataclass, replace
 from datetime import time
 from enum import Enum, auto
+from functools import reduce
 from typing import Self
 
 from cards.request import Silence
 from handlers.events import TaskSeen
 from handlers.model.preferences import Preferences, Strategies
 from handlers.model.request import Rules
+from handlers.model.roster import TaskDefaults
 from handlers.model.run import EVENING, Night, Run
 from handlers.model.task import Phase
+from handlers.model.team import Team
 from handlers.state import Context
 from handlers.tasks.fallback import mode_of
 
@@ -46,16 +49,14 @@ class Policy:
     @classmethod
     def of(cls, ctx: Context, seen: TaskSeen, run: Run) -> Self:
         """A person's choice, over the file's own settings, over its agent's, over the config's."""
-        team, task = ctx.team, seen.task
-        mode, preferences = mode_of(run, task), task.user_preferences
-        agent = team.roster.by_id.get(team.task_agent(task) or "")
-        for layer in (agent.skills, team.defaults) if agent else (team.defaults,):
-            mode = mode or layer.execution_mode
-            preferences = preferences.over(layer.user_preferences)
+        task, agent = seen.task, ctx.team.task_agent(seen.task)
+        modes = (mode_of(run, task), *(each.execution_mode for each in _defaults(ctx.team, agent)))
+        mode = next(filter(None, modes), None)
+        preferences = task.user_preferences.over(preferences_of(ctx.team, agent))
         for file in seen.preference_files:
             preferences = preferences.tightened(file.fallback_strategies)
 
-        night = _night(ctx, preferences)
+        night = night_by(ctx, preferences)
         if run.choice and mode == "confirmation":
             night = night and replace(night, awake=run.choice.at >= night.start - EVENING)
             if preferences.preferred_action == "auto":
@@ -98,7 +99,16 @@ class Policy:
         )
 
 
-def _night(ctx: Context, chosen: Preferences) -> Night | None:
+def preferences_of(team: Team, agent: str | None) -> Preferences:
+    return reduce(Preferences.over, (each.user_preferences for each in _defaults(team, agent)))
+
+
+def _defaults(team: Team, agent: str | None) -> tuple[TaskDefaults, ...]:
+    listed = team.roster.by_id.get(agent or "")
+    return (listed.skills, team.defaults) if listed else (team.defaults,)
+
+
+def night_by(ctx: Context, chosen: Preferences) -> Night | None:
     start, end = chosen.night_mode_start or _NIGHT_START, chosen.night_mode_end or _NIGHT_END
     enabled = chosen.night_mode_enabled and start != end
     return Night.around(ctx.now, start, end, ctx.voice.zone) if enabled else None

@@ -24,6 +24,7 @@ from handlers.tasks.policy import Gate, Policy
 from handlers.tasks.runs import Found, current_run
 from handlers.tasks.sighting import Sighting
 from handlers.tasks.trouble import forget_trouble
+from handlers.tasks.waking import let_the_agent_know
 
 
 def on_task_seen(ctx: Context, seen: TaskSeen) -> Steps[None]:
@@ -55,6 +56,8 @@ def on_task_seen(ctx: Context, seen: TaskSeen) -> Steps[None]:
     yield from _go_on(look)
     night = yield from follow_night(look)
 
+    fell_back = bool(run.fallback and not run.fallback.over and not found.run.unattended)
+    wakes = run.wakes if task.driven else (yield from let_the_agent_know(look, fell_back))
     yield from _news(look, ending, found.first_sight)
     run = replace(
         run,
@@ -64,6 +67,7 @@ def on_task_seen(ctx: Context, seen: TaskSeen) -> Steps[None]:
         ending_told=ending or (None if _resumes(run) else run.ending_told),
         unattended=look.policy.unattended,
         offer_wanted=False,
+        wakes=wakes,
         night=night,
         due_at=min(look.wake_at, default=None),
         tags=_tags(look),

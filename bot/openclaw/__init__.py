@@ -1,0 +1,1 @@
+"""The OpenClaw gateway: the connection, and what the bot does over it."""

@@ -1,0 +1,1 @@
+"""Requests that come from a script, an agent or OpenClaw, and not from a task file."""

@@ -1,0 +1,53 @@
+"""What a caller may send: a question, a note, or how its command ended."""
+
+from hashlib import sha256
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from handlers.model.duration import seconds_in
+from handlers.model.roster import AgentId
+from handlers.model.values import Flag, Ours, fold
+
+_DAY = 86_400
+
+
+def _seconds(written: Any) -> Any:
+    spelt = seconds_in(written) if isinstance(written, str) else None
+    return written if spelt is None else spelt
+
+
+def _distinct(options: tuple[str, ...]) -> tuple[str, ...]:
+    if len(set(map(fold, options))) < len(options):
+        raise ValueError("two of them read the same")
+    return options
+
+
+Option = Annotated[str, Field(min_length=1, max_length=80)]
+
+
+class Query(Ours):
+    title: str = Field(min_length=1, max_length=500)
+    detail: str = Field("", max_length=100_000)
+    agent_id: AgentId | None = None
+    options: Annotated[tuple[Option, ...], Field(max_length=10), AfterValidator(_distinct)] = ()
+    free_text: Flag = Field(False, description="The answer is a reply in words.")
+    timeout: Annotated[float, BeforeValidator(_seconds)] = Field(
+        _DAY, gt=0, le=30 * _DAY, description="Seconds, or text such as 30m."
+    )
+    key: str | None = Field(None, min_length=1, max_length=200)
+    kind: Literal["question", "command", "workflow"] = "question"
+
+    @property
+    def digest(self) -> str:
+        return sha256(self.model_dump_json().encode()).hexdigest()[:32]
+
+
+class Note(Ours):
+    text: str = Field(min_length=1, max_length=100_000)
+    agent_id: AgentId | None = None
+
+
+class CommandResult(Ours):
+    exit_status: int = Field(ge=-255, le=255)
+    output: str = Field("", max_length=100_000)

@@ -1,0 +1,77 @@
+"""Letting the agent of a task know that it may go on: by a wake, or through `phasegate wait`."""
+
+from dataclasses import replace
+from typing import Literal
+
+from handlers.model.run import Run
+from handlers.model.status import Status
+from handlers.steps import Steps, Wake
+from handlers.tasks.gates import gate_before
+from handlers.tasks.policy import Gate
+from handlers.tasks.sighting import Sighting
+
+_KEYS_NAMED = 20
+
+Clearance = Literal["pending", "approved", "skipped", "withdrawn", "begun"]
+
+
+def clearance(run: Run, key: str) -> Clearance:
+    track = run.tracks.get(key)
+    if track is None or run.gone:
+        return "withdrawn"
+    if track.clearance:
+        return "skipped" if track.clearance == "skipped" else "approved"
+    if track.status not in (Status.PENDING, Status.STARTING):
+        return "begun"
+    return "withdrawn" if run.ending else "pending"
+
+
+def let_the_agent_know(look: Sighting, fell_back: bool) -> Steps[int]:
+    """Returns the number of the run's latest wake."""
+    news = fell_back
+    for key, track in look.tracks.items():
+        cleared, latest = _clearance(look, key), _news_of(look, key) or track.news
+        if (track.clearance, track.news) != (cleared, latest):
+            look.tracks[key] = replace(track, clearance=cleared, news=latest)
+            news = news or latest != track.news
+    run, agent = look.run, look.run.agent
+    if not (news and agent and look.ctx.team.has_gateway) or (run.ending and look.ended):
+        return run.wakes
+    # A task file may name one of its own agent's conversations, and no other's.
+    own = look.task.session_key.lower().startswith(f"agent:{agent}:")
+    session = look.task.session_key if own else f"agent:{agent}:main"
+    yield Wake(run.path, run.wakes + 1, agent, session, _message(look))
+    return run.wakes + 1
+
+
+def _clearance(look: Sighting, key: str) -> str:
+    status, track, request = look.statuses[key], look.tracks[key], look.requests.get(key)
+    if status is Status.SKIPPED:
+        return "skipped"
+    if status is Status.RUNNING:  # an agent may set that first, and wait afterwards
+        unasked = track.inherited and gate_before(look, key) is Gate.ASK
+        return "" if unasked or "bypassed" in track.told else "approved"
+    granted = request is not None and request.grants_start
+    return "approved" * (track.due and (granted or gate_before(look, key) is Gate.NONE))
+
+
+def _news_of(look: Sighting, key: str) -> str:
+    request = look.requests.get(key)
+    if look.statuses[key] is Status.COMPLETED:
+        return "" if look.tracks[key].inherited else "completed"
+    return request.id if request and request.standing and not request.used else ""
+
+
+def _message(look: Sighting) -> str:
+    """All of it is as things stand, so that of several wakes only the last need be delivered."""
+    tracks, statuses = look.tracks, look.statuses
+    states = {
+        "May start now": [k for k, t in tracks.items() if t.due and t.clearance == "approved"],
+        "Waiting for a person, do not start": [k for k, r in look.requests.items() if r.is_open],
+        "Skipped, do not run": [key for key in tracks if statuses[key] is Status.SKIPPED],
+        "Completed": [key for key in tracks if statuses[key] is Status.COMPLETED],
+    }
+    lines = (f"{state}: {', '.join(keys[-_KEYS_NAMED:])}" for state, keys in states.items() if keys)
+    then = "Read the file afresh, with each approver's comment, and go on. Repeat nothing."
+    last = "The task has ended." if look.ended else then
+    return "\n".join((f"[phasegate] News of the task in {look.seen.path}", *lines, last))
