@@ -3,9 +3,15 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from datetime import datetime
 
+from bot.api.asks import Asks
+from bot.api.bulletin import Bulletin
+from bot.api.health import Health
+from bot.api.http import Route
+from bot.api.server import serving
+from bot.api.tasks import Tasks
 from bot.channels.channel import Channel
 from bot.channels.listener import Listener
 from bot.clock import Clock
@@ -15,11 +21,14 @@ from bot.git import Repository
 from bot.home import Home, claimed
 from bot.ledger.ledger import Job, Ledger, Outcome
 from bot.logs import keep_secret
+from bot.openclaw.messenger import Messenger
 from bot.outbox import Outbox
 from bot.pacing import Pacer
 from bot.plans import Plans
+from bot.runners.agent import AgentRunner
 from bot.runners.command import CommandRunner
 from bot.runners.foreman import Foreman
+from bot.runners.runner import Runner
 from bot.settings.accounts import Account, TelegramAccount
 from bot.settings.load import Settings
 from bot.taskfiles import sidefiles
@@ -28,7 +37,20 @@ from bot.taskfiles.watcher import Watcher
 from bot.timers import Timers
 from cards.wording import Voice
 from handlers.events import Deaf, Event, Started, Synced
-from handlers.steps import Abort, Launch, Log, ReadPlan, Reclaim, Say, Show, Sync, WritePlan
+from handlers.steps import (
+    Abort,
+    Launch,
+    Log,
+    ReadPlan,
+    Reclaim,
+    Relay,
+    Resolve,
+    Say,
+    Show,
+    Sync,
+    Wake,
+    WritePlan,
+)
 
 log = logging.getLogger(__name__)
 
@@ -43,23 +65,30 @@ class App:
         self._folders = settings.folders()
         self._left_to_do = ledger.jobs(), ledger.task_paths()
         self._stopping = False
+        self._api = AsyncExitStack()
         self._loops: list[asyncio.Task[None]] = []
 
         self.engine = engine = Engine(ledger, settings.team, clock, self._release)
         self._channels = {
             account.bot: _channel(account, voice, clock)
             for account in settings.accounts
-            if account.problem is None
+            if settings.problem_of(account) is None
         }
         self.listeners = {bot: Listener(bot, c, engine, clock) for bot, c in self._channels.items()}
         self.reviewer = Reviewer(self._folders, engine)
         self.watcher = Watcher(self._folders, self.reviewer)
-        self._courier = Courier(self._channels, engine, Pacer(clock), voice)
+        self._pacer = Pacer(clock)
+        self._courier = Courier(self._channels, engine, self._pacer, voice)
         self._outbox = Outbox(engine, self._perform)
         self._timers = Timers(engine, clock)
+        self._bulletin = Bulletin()
         self._plans = Plans(settings.plans, self._folders)
-        runner = CommandRunner(settings.commands, settings.child_environment)
-        self.foreman = Foreman(runner, engine, self._folders, Home(settings.home).attempts)
+        self._openclaw = settings.gateway and Messenger(
+            settings.gateway, Home(settings.home), engine, self._channels, self._left_to_do[0]
+        )
+        runners: dict[str, Runner] = {"command": CommandRunner(settings, self._plans)}
+        runners |= {"agent": AgentRunner(self._openclaw.gateway)} if self._openclaw else {}
+        self.foreman = Foreman(runners, engine, self._folders, Home(settings.home).attempts)
 
     async def start(self) -> None:
         jobs, paths = self._left_to_do
@@ -67,40 +96,54 @@ class App:
         async with self.engine.insisting(Started()):
             self._release([Outcome(jobs=jobs, reviews=paths)], None)
         for account in self._settings.accounts:
-            if account.problem:
-                log.error("%s is not started: %s", account.bot, account.problem)
-                await self.engine.handle(Deaf(account.bot, self._clock.now(), account.problem))
+            if problem := self._settings.problem_of(account):
+                log.error("%s is not started: %s", account.bot, problem)
+                await self.engine.handle(Deaf(account.bot, self._clock.now(), problem))
         listeners = (listener.run() for listener in self.listeners.values())
-        loops = (*listeners, self.watcher.run(), self._timers.run())
+        loops = [*listeners, self.watcher.run(), self._timers.run()]
+        loops += [self._openclaw.run()] if self._openclaw else []
         self._loops = [asyncio.create_task(loop) for loop in loops]
+        api = serving(self._routes(), self._settings.http, Home(self._settings.home))
+        await self._api.enter_async_context(api)
 
     async def quiet(self) -> bool:
-        """Wait until only attempts are under way. True if that was so to begin with."""
+        """Wait until only attempts and turns are under way. True if that was so to begin with."""
         was_quiet = not self._workers
         while self._workers:
             await asyncio.wait(self._workers)
         return was_quiet
 
     async def stop(self) -> None:
+        await self._api.aclose()
         await _cancel(self._loops)
         if self._workers:
             await asyncio.wait([asyncio.create_task(self.quiet())], timeout=_GOODBYE_SECONDS)
         self._stopping = True
         self.reviewer.cancel_retries()
-        await _cancel([*self._workers, *self.foreman.workers])  # their attempts go on without us
+        # Attempts and agents' turns go on without us.
+        await _cancel([*self._workers, *self._outbox.workers.values(), *self.foreman.workers])
         self.foreman.close()
         await asyncio.gather(*(channel.close() for channel in self._channels.values()))
         await asyncio.to_thread(self.engine.close)
 
     @property
     def _workers(self) -> list[asyncio.Task[None]]:
-        workers = (*self._outbox.workers.values(), *self.reviewer.workers.values())
+        workers = (*self._outbox.brief_workers, *self.reviewer.workers.values())
         return [worker for worker in workers if not worker.done()]
+
+    def _routes(self) -> list[Route]:
+        engine, accounts = self.engine, [account.bot for account in self._settings.accounts]
+        return [
+            *Asks(engine, self._bulletin, self._pacer).routes,
+            *Tasks(self._settings, engine, self._bulletin, self._pacer, self.reviewer).routes,
+            *Health(engine, accounts).routes,
+        ]
 
     def _release(self, outcomes: list[Outcome], next_due: datetime | None) -> None:
         if self._stopping:
             return
         for outcome in outcomes:
+            self._bulletin.post(outcome.stored)
             for path in outcome.reviews:
                 self.reviewer.review(path)
             for job in outcome.jobs:
@@ -125,6 +168,8 @@ class App:
                 trouble = await asyncio.to_thread(self._plans.write, effect)
                 self.reviewer.review(effect.copy.path)
                 return trouble
+            case Wake() | Relay() | Resolve() if self._openclaw:
+                return await self._openclaw.deliver(effect, job.token, failures)
             case Sync() if self._settings.sync:
                 repository = Repository(*self._settings.sync, self._settings.child_environment)
                 return Synced(effect, await repository.sync(f"Task complete: {effect.task}"))

@@ -69,6 +69,9 @@ class Engine:
         context = Context(self._ledger, self._team, self._clock.now())
         return await self._on_thread(lambda: question(context))
 
+    async def figures(self) -> dict[str, int]:
+        return await self._on_thread(self._ledger.figures)
+
     def close(self) -> None:
         self._thread.shutdown()
         self._ledger.close()

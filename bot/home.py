@@ -1,15 +1,16 @@
-"""PHASEGATE_HOME: the ledger, and the locks that keep it and the tasks to one bot."""
+"""PHASEGATE_HOME: the ledger, the API's address, and the locks that keep them to one bot."""
 
 import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-
-from filelock import FileLock, Timeout
+from typing import TYPE_CHECKING
 
 from bot.errors import UserError
-from bot.ledger.ledger import Ledger
+
+if TYPE_CHECKING:  # scripts that only call the bot come through here too, and must start quickly
+    from bot.ledger.ledger import Ledger
 
 
 class Home:
@@ -17,13 +18,19 @@ class Home:
         self.folder = folder
         self.ledger = folder / "ledger.sqlite3"
         self.attempts = folder / "attempts"
-        self._lock = FileLock(folder / "run.lock")
+        self.address = folder / "api.json"
+        self._lock = folder / "run.lock"
 
     @contextmanager
     def occupied(self) -> Iterator[None]:
+        from filelock import FileLock, Timeout
+
+        lock = FileLock(self._lock)
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._lock.acquire(timeout=0.5)  # `status` holds it for an instant
+            if not self.is_occupied():  # by now, the port of a bot that crashed may be another's
+                self.address.unlink(missing_ok=True)
+            lock.acquire(timeout=0.5)  # `is_occupied` holds it for an instant
             self.ledger.touch(mode=0o600)  # SQLite gives its side files the same mode
         except Timeout:
             raise UserError(
@@ -37,20 +44,37 @@ class Home:
         try:
             yield
         finally:
-            self._lock.release()
+            lock.release()
 
     def is_occupied(self) -> bool:
-        if not self.ledger.exists():
-            return False
         try:
-            with self._lock.acquire(blocking=False):
-                return False
-        except Timeout:
-            return True
+            with self._lock.open() as lock:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+        return False
 
-    def read_ledger(self) -> Ledger:
+    def read_ledger(self) -> "Ledger":
         """Safe beside a running bot. Before the first run, it is an empty one."""
+        from bot.ledger.ledger import Ledger
+
         return Ledger(self.ledger, read_only=True) if self.ledger.exists() else Ledger()
+
+    def secret(self, name: str) -> str:
+        """Made at its first use, and the same from then on."""
+        if not (path := self.folder / name).exists():
+            write_privately(path, os.urandom(24).hex())
+        return path.read_text().strip()
+
+
+def write_privately(path: Path, text: str) -> None:
+    """Whole or not at all, and for its owner alone."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    with open(draft, "w", encoding="utf-8", opener=lambda p, how: os.open(p, how, 0o600)) as file:
+        file.write(text)
+        file.flush()
+        os.fsync(file)
+    draft.replace(path)
 
 
 @contextmanager

@@ -10,9 +10,11 @@ from bot.channels.channel import TryAgain
 from bot.engine import Engine, NotStored
 from bot.ledger.ledger import Job
 from handlers.events import Event
-from handlers.steps import PROGRESS, Abort, Effect, Log, Reclaim, Say, Show
+from handlers.steps import PROGRESS, Abort, Effect, Log, Reclaim, Relay, Resolve, Say, Show, Wake
 
 log = logging.getLogger(__name__)
+
+_SLOW = "gateway"  # begins the name of each lane that may wait for hours
 
 # Does a job, given how often it has failed. Returns what came of it, for the handlers.
 Perform = Callable[[Job, int], Awaitable[Event | None]]
@@ -24,6 +26,10 @@ class Outbox:
         self._engine = engine
         self._perform = perform
         self._lanes: dict[str, list[tuple[int, int, Job]]] = {}
+
+    @property
+    def brief_workers(self) -> list[asyncio.Task[None]]:
+        return [worker for lane, worker in self.workers.items() if not lane.startswith(_SLOW)]
 
     def add(self, job: Job) -> None:
         lane, urgency = _lane(job.effect), getattr(job.effect, "urgency", 0)
@@ -61,4 +67,10 @@ def _lane(effect: Effect) -> str:
             return effect.path
         case Abort():
             return effect.attempt_id
+        case Wake():
+            return f"{_SLOW} {effect.path}"
+        case Relay():
+            return f"{_SLOW} {effect.session}"
+        case Resolve():
+            return f"{_SLOW} {effect.approval_id}"
     return effect.effect

@@ -1,5 +1,6 @@
 """The state of things, from the task files and the ledger. Works with the bot stopped, too."""
 
+from contextlib import closing
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
@@ -12,8 +13,10 @@ from bot.taskfiles.reader import NotATask, read_task
 from cards.card import Card
 from cards.lists import TaskReport, task_sections
 from cards.render.terminal import render
+from cards.request import Question, offer
 from cards.text import one_line
 from cards.wording import Voice
+from handlers.gateway import GATEWAY
 from handlers.model.post import Link
 from handlers.model.request import Request
 from handlers.model.run import trouble_mark
@@ -29,6 +32,7 @@ class Overview:
     links: list[Link]
     tasks: list[tuple[str, Task, TaskReport]]
     problems: dict[str, str]
+    asks: list[Question]
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -38,6 +42,10 @@ class Overview:
                 for link in self.links
             ],
             "tasks": [_task_json(*entry) for entry in self.tasks],
+            "asks": [
+                {"id": each.code, "title": each.brief.work, "expiresAt": timestamp(each.deadline)}
+                for each in self.asks
+            ],
             "problems": [{"path": path, "cause": cause} for path, cause in self.problems.items()],
         }
 
@@ -50,17 +58,26 @@ class Overview:
             sections = task_sections(self.voice, report, limit=len(report.phases))
             plain = (replace(section, buttons=()) for section in sections)
             lines += ["", one_line(path, 500), render(Card(sections=tuple(plain)))]
+        for question in self.asks:
+            plain_offer = replace(offer(self.voice, question), buttons=())
+            lines += ["", render(Card(sections=(plain_offer,)))]
         for path, cause in self.problems.items():
             lines += ["", one_line(f"{path}: {cause}", 1000)]
-        return "\n".join(lines if self.tasks or self.problems else [*lines, "No tasks found."])
+        return "\n".join(
+            lines if self.tasks or self.problems or self.asks else [*lines, "No tasks found."]
+        )
 
     def _listening(self, link: Link) -> bool:
         return self.running and link.deaf_since is None
 
 
 def overview(settings: Settings) -> Overview:
-    home, folders = Home(settings.home), settings.folders()
-    ledger, now = home.read_ledger(), datetime.now(UTC)
+    with closing(Home(settings.home).read_ledger()) as ledger:
+        return _overview(settings, ledger)
+
+
+def _overview(settings: Settings, ledger: Ledger) -> Overview:
+    folders, now = settings.folders(), datetime.now(UTC)
     tasks, problems = [], {}
     for path in sorted({*folders.search(), *ledger.task_paths()}):
         try:
@@ -76,9 +93,13 @@ def overview(settings: Settings) -> Overview:
             tasks.append((path, task, report_of_file(task, run if same else None, requests, now)))
             if stuck := _why_stuck(ledger, path, requests):
                 problems[path] = stuck
-    bots = {account.bot for account in settings.accounts}
+    bots = {account.bot for account in settings.accounts} | (
+        {GATEWAY} if settings.gateway else set()
+    )
     links = [link for link in ledger.links().values() if link.bot in bots or not bots]
-    return Overview(settings.team.voice, home.is_occupied(), links, tasks, problems)
+    asks = [request.question(now) for request in ledger.open_asks()]
+    running = Home(settings.home).is_occupied()
+    return Overview(settings.team.voice, running, links, tasks, problems, asks)
 
 
 def _why_stuck(ledger: Ledger, path: str, requests: list[Request]) -> str | None:

@@ -15,12 +15,18 @@ class Pacer:
 
     async def wait_for(self, limits: list[Limit]) -> None:
         """Return once one more call fits within every limit, and count it."""
-        while (wait := max(map(self._wait, limits))) > 0:
+        while wait := self.take(limits):
             await self._clock.sleep(wait)
+
+    def take(self, limits: list[Limit]) -> float:
+        """Count one call if it fits. If not, give the seconds until it would."""
+        if (wait := max(map(self._wait, limits))) > 0:
+            return wait
         for limit in limits:
             self._calls[limit].append(self._clock.monotonic())
             if len(self._calls[limit]) > limit.count:
                 self._calls[limit].popleft()
+        return 0
 
     def _wait(self, limit: Limit) -> float:
         calls = self._calls[limit]

@@ -4,20 +4,23 @@ import json
 import os
 import re
 import shutil
+import sys
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
+from bot.errors import UserError
 from bot.taskfiles.documents import Unreadable, read_json
 from bot.taskfiles.folders import TASK_FILE, Folders
 from bot.taskfiles.reader import NotATask, as_task
 from cards.wording import Voice
 from handlers.events import PlanRead, PlanTrouble
+from handlers.lobster import lobster_arguments
 from handlers.model.plan import VALUE_NAME, Wish
 from handlers.model.values import fold
-from handlers.steps import Copy, WritePlan
+from handlers.steps import Copy, Launch, WritePlan
 
 _PLACEHOLDER = re.compile(rf"\{{\{{\s*({VALUE_NAME})\s*\}}\}}")
 # Never a path or an agent: a value must not choose what is touched, or by whom.
@@ -35,18 +38,18 @@ class Plans:
         self._tasks = tasks
 
     def listed(self) -> dict[str, Path]:
-        """`NAME.json`, or a folder `NAME` with a task file and whatever else its phases need."""
+        """`NAME.json`, `NAME.lobster`, or a folder `NAME` with a task file and more."""
         if self._folder is None:
             return {}
         files = {path.stem: path for path in self._folder.glob("[!.]*.[jJ][sS][oO][nN]")}
         files.pop("task-preferences", None)
         folders = {path.parent.name: path for path in self._folder.glob(f"*/{TASK_FILE}")}
-        return dict(sorted((files | folders).items()))
+        return dict(sorted((self._workflows() | files | folders).items()))
 
     def read(self, wish: Wish, now: datetime) -> PlanRead | PlanTrouble:
         plans = self.listed()
         spellings = {fold(name): name for name in plans} | {name: name for name in plans}
-        wanted = wish.plan.removesuffix(".json")
+        wanted = wish.plan.removesuffix(".json").removesuffix(".lobster")
         name = spellings.get(wanted) or spellings.get(fold(wanted))
         if name is None:
             return PlanTrouble(wish, "unknown" if plans else "none", ", ".join(plans))
@@ -54,16 +57,43 @@ class Plans:
             return PlanTrouble(wish, "no_folder", "")
         task_id = f"{name}-{now:%Y%m%d-%H%M}-{uuid4().hex[:4]}"
         try:
-            document = _fresh(read_json(str(plans[name])).document, name, task_id, wish.values)
+            document = _fresh(_as_plan(plans[name], wish.values), name, task_id, wish.values)
             task = as_task(document)
         except KeyError as missing:
             return PlanTrouble(wish, "value", missing.args[0])
-        except (Unreadable, NotATask, FileNotFoundError) as error:
+        except (Unreadable, NotATask, OSError, ValueError) as error:
             return PlanTrouble(wish, "broken", f"{plans[name]}: {error}")
         path = os.path.join(self._tasks.trees[0], task_id, TASK_FILE)
         text = json.dumps(document, ensure_ascii=False, indent=2) + "\n"
         readable = text.encode(errors="backslashreplace").decode()
         return PlanRead(wish, task, Copy(str(plans[name]), path, readable))
+
+    def start(self, wish: Wish, now: datetime) -> PlanRead:
+        """For a program, which means it: an earlier run of the same plan is not in its way."""
+        read = self.read(wish, now)
+        trouble = self.write(WritePlan(wish, read.copy)) if isinstance(read, PlanRead) else read
+        if trouble:
+            raise UserError(f"{wish.plan} was not started. {in_words(trouble)}")
+        assert isinstance(read, PlanRead)
+        return read
+
+    def workflow_command(self, launch: Launch) -> tuple[str, ...]:
+        """A task file only names a workflow. What can be named is what the plans folder holds."""
+        path = self._workflows().get(launch.workflow.removesuffix(".lobster"))
+        if path is None:
+            raise ValueError(f"the plans folder has no {launch.workflow}.lobster")
+        given = json.dumps(lobster_arguments(path.read_text("utf-8-sig"), launch.values))
+        # -P: nothing in the task's folder can pass for one of our modules.
+        program = (sys.executable, "-P", "-m", "bot", "lobster", str(path.absolute()))
+        return (
+            *program,
+            "--args-json",
+            given,
+            "--agent",
+            launch.agent,
+            "--checkpoint",
+            launch.checkpoint_path,
+        )
 
     def write(self, order: WritePlan) -> PlanTrouble | None:
         """The task file comes last and whole, and never over one that is already running."""
@@ -83,10 +113,24 @@ class Plans:
             return PlanTrouble(order.wish, "broken", str(first))
         return None
 
+    def _workflows(self) -> dict[str, Path]:
+        return (
+            {path.stem: path for path in self._folder.glob("[!.]*.lobster")} if self._folder else {}
+        )
+
 
 def in_words(trouble: PlanTrouble) -> str:
     """For the command line and the log, which are in English."""
     return Voice("en", UTC).say(f"plan.{trouble.kind}", about=trouble.about)
+
+
+def _as_plan(path: Path, values: dict[str, str]) -> Any:
+    """A workflow is a task of one phase, which asks for itself and may wait long."""
+    if path.suffix != ".lobster":
+        return read_json(str(path)).document
+    lobster_arguments(path.read_text("utf-8-sig"), values)
+    phase = {"name": path.stem, "lobster": path.stem, "requiresConfirmation": False, "timeout": 0}
+    return {"phases": {"workflow": phase}}
 
 
 def _left_out(top: str, folder: str, names: list[str]) -> list[str]:

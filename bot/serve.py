@@ -15,6 +15,7 @@ from bot.clock import Clock
 from bot.errors import UserError
 from bot.logs import start_logging
 from bot.plans import Plans, in_words
+from bot.settings.accounts import LOOPBACK
 from bot.settings.load import Settings
 from handlers.events import PlanTrouble
 from handlers.model.plan import Wish
@@ -48,9 +49,9 @@ def _check_accounts(settings: Settings) -> None:
             "No bot is set up. Set TELEGRAM_BOT_TOKEN, or FEISHU_APP_ID and FEISHU_APP_SECRET, in "
             ".env (see .env.example). `phasegate demo` needs no bot."
         )
-    if all(account.problem for account in settings.accounts):
+    if all(map(settings.problem_of, settings.accounts)):
         first = settings.accounts[0]
-        raise UserError(f"{settings.source}: {first.bot}: {first.problem}")
+        raise UserError(f"{settings.source}: {first.bot}: {settings.problem_of(first)}")
     bots: dict[str, str] = {}
     for account in settings.accounts:
         if (
@@ -66,6 +67,8 @@ def _check_accounts(settings: Settings) -> None:
 def _gaps(settings: Settings) -> Iterator[str]:
     """The bot still starts: /id is how one finds the ids that are missing."""
     team = settings.team
+    if not LOOPBACK.fullmatch(settings.http.host):
+        yield f"The API is open on {settings.http.host} without TLS. Put a proxy in front of it."
     if not settings.tasks:
         yield "No tasks are watched. Set PHASEGATE_TASKS, or give a folder to `phasegate run`."
     for path in settings.tasks:
@@ -76,7 +79,8 @@ def _gaps(settings: Settings) -> Iterator[str]:
         trouble = plans.read(Wish(schedule.plan, schedule.values), datetime.now(UTC))
         if isinstance(trouble, PlanTrouble):
             yield f'The scheduled plan "{schedule.plan}" will not start. {in_words(trouble)}'
-    for binding in team.router.bindings:
+    imported = settings.install.staff.bindings if settings.install else ()
+    for binding in (each for each in team.router.bindings if each not in imported):
         match = binding.match
         names = [name for channel, name in team.accounts if channel == match.channel]
         if not names or match.account_id not in ("*", *names):

@@ -74,7 +74,7 @@ def _inline(tokens: list["Token"], styles: tuple[Style, ...]) -> Iterator[Span]:
 def _pages(spans: Iterator[Span]) -> Iterator[list[Span]]:
     page: list[Span] = []
     size = 0
-    for span in (piece for span in spans for piece in _pieces(span)):
+    for span in (piece for whole in spans for piece in _pieces(whole)):
         cost = units(span.text) + _SPAN_COST * bool(span.styles) + 8 * span.text.count("\n")
         if page and size + cost > _ROOM:
             yield page

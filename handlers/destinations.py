@@ -8,7 +8,7 @@ from handlers.model.place import Place
 from handlers.model.post import Post
 from handlers.model.team import Seat
 from handlers.state import Context
-from handlers.steps import Say, Steps
+from handlers.steps import NEWS, Say, Steps
 
 
 def seats(ctx: Context) -> list[Seat]:
@@ -58,12 +58,14 @@ def places_for(
     return first
 
 
-def tell(ctx: Context, agent: str | None, task_agent: str | None, card: Card) -> Steps[None]:
+def tell(
+    ctx: Context, agent: str | None, task_agent: str | None, card: Card, urgency: int = NEWS
+) -> Steps[None]:
     places = places_for(ctx, agent, task_agent)
     line = dict.fromkeys(place for tier in _line(ctx, agent, task_agent) for place in tier)
     spares = tuple(place for place in line if place not in places)
     for place in places:
-        yield Say(place, card, otherwise=spares)
+        yield Say(place, card, otherwise=spares, urgency=urgency)
         spares = ()  # one copy is enough to pass down the line
 
 

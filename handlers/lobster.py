@@ -1,6 +1,7 @@
 """From a paused Lobster workflow to a question, and from its answer to the way on."""
 
 import json
+import re
 from typing import Any
 
 Json = dict[str, Any]
@@ -10,6 +11,23 @@ _MOST_OPTIONS, _LONGEST_OPTION = 10, 80
 
 class TooComplex(Exception):
     """The input that is wanted is more than one value."""
+
+
+def lobster_arguments(workflow: str, values: dict[str, str]) -> dict[str, str]:
+    """Under the names as the workflow spells them. Lobster pastes `${name}` into shell text."""
+    arguments = {}
+    for name, value in values.items():
+        pasted = re.search(rf"\$\{{\s*({re.escape(name)})\s*\}}", workflow, re.IGNORECASE)
+        if pasted and not re.fullmatch(r"\w[\w.,:@+=-]*", value):
+            raise ValueError(
+                f"it pastes {pasted[0]} into a command, so {name} must be one plain word. "
+                f'For any text, write "$LOBSTER_ARG_{name.upper()}" there'
+            )
+        declared = re.search(
+            rf"^\s+({re.escape(name)})\s*:", workflow, re.IGNORECASE | re.MULTILINE
+        )
+        arguments[spelt[1] if (spelt := pasted or declared) else name] = value
+    return arguments
 
 
 def question_of(envelope: Json) -> Json | None:

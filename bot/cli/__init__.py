@@ -2,13 +2,20 @@
 
 import click
 
+from bot.cli.ask import ask
 from bot.cli.audit import audit
 from bot.cli.check import check
 from bot.cli.demo import demo
+from bot.cli.exec import exec_
+from bot.cli.lobster import lobster
+from bot.cli.mcp import mcp
+from bot.cli.notify import notify
 from bot.cli.routes import routes
 from bot.cli.run import run
+from bot.cli.skill import skill
 from bot.cli.start import start
 from bot.cli.status import status
+from bot.cli.wait import wait
 from bot.errors import UserError
 
 
@@ -19,11 +26,28 @@ class _Commands(click.Group):
         except UserError as error:
             click.echo(f"Error: {error}", err=True)
             ctx.exit(2)
+        except KeyboardInterrupt:
+            ctx.exit(130)  # click's own 1 would read as a skip
 
 
 @click.group(
     cls=_Commands,
-    commands=[demo, run, start, status, routes, check, audit],
+    commands=[
+        demo,
+        run,
+        start,
+        status,
+        routes,
+        check,
+        audit,
+        ask,
+        wait,
+        exec_,
+        notify,
+        lobster,
+        mcp,
+        skill,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="phasegate")

@@ -2,13 +2,18 @@
 
 import json
 import os
+import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
+from handlers.model.duration import seconds_in
+
 if TYPE_CHECKING:
     from bot.settings.load import Settings
+
+_LONGEST_INPUT = 80_000  # bytes. A card shows only the first of them
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
@@ -24,3 +29,47 @@ def current_settings() -> "Settings":
 
 def print_json(value: object) -> None:
     click.echo(json.dumps(value, ensure_ascii=False, indent=2))
+
+
+class Duration(click.ParamType[float]):
+    name = "duration"
+
+    def convert(
+        self, value: object, param: click.Parameter | None, ctx: click.Context | None
+    ) -> float:
+        seconds = seconds_in(str(value)) or seconds_in(f"{value}s")
+        if seconds is None:
+            self.fail("write a span such as 90s, 30m, 2h or 1d.", param, ctx)
+        return seconds
+
+
+agent_option = click.option(
+    "--agent", help="The agent whose chat is meant. Default: the default agent."
+)
+timeout_option = click.option(
+    "--timeout",
+    type=Duration(),
+    default="1d",
+    show_default=True,
+    help="How long to wait for a person.",
+)
+
+
+def text_or_input(text: str) -> str:
+    """`-` stands for standard input, of which no more is read than the bot would take."""
+    if text != "-":
+        return text
+    return sys.stdin.buffer.read(_LONGEST_INPUT).decode("utf-8-sig", "replace")
+
+
+def end_with(answer: dict[str, Any], as_json: bool) -> NoReturn:
+    """The choice and the comment are for the script, and the rest for whoever reads along."""
+    from bot.callers.asking import exit_status, in_words
+
+    if as_json:
+        print_json(answer)
+    else:
+        click.echo(in_words(answer), err=True)
+        for line in filter(None, map(answer.get, ("choice", "comment"))):
+            click.echo(line)
+    raise SystemExit(exit_status(answer))

@@ -9,29 +9,22 @@ from bot.errors import UserError
 @click.argument("values", nargs=-1, metavar="[NAME=VALUE]...")
 @json_option
 def start(plan: str, values: tuple[str, ...], as_json: bool) -> None:
-    """Start a driven copy of a plan, and print the path of its task file.
+    """Start a driven copy of a plan or a Lobster workflow, and print the path of its task file.
 
     Its gates ask as any others do. If the bot is not running, the task waits for it.
     """
     from datetime import datetime
 
     from bot.home import Home
-    from bot.plans import Plans, in_words
-    from handlers.events import PlanRead
+    from bot.plans import Plans
     from handlers.model.plan import Wish
-    from handlers.steps import WritePlan
 
     pairs = [value.partition("=") for value in values]
     if bare := [name for name, sign, _ in pairs if not sign]:
         raise UserError(f"{bare[0]}: write each value as name=value, in quotes if it has spaces.")
     settings = current_settings()
     plans, zone = Plans(settings.plans, settings.folders()), settings.team.voice.zone
-    read = plans.read(Wish(plan, {name: value for name, _, value in pairs}), datetime.now(zone))
-    trouble = plans.write(WritePlan(read.wish, read.copy)) if isinstance(read, PlanRead) else read
-    if trouble:
-        raise UserError(f"{plan} was not started. {in_words(trouble)}")
-
-    assert isinstance(read, PlanRead)
+    read = plans.start(Wish(plan, {name: value for name, _, value in pairs}), datetime.now(zone))
     running = Home(settings.home).is_occupied()
     if as_json:
         print_json({"taskId": read.task.task_id, "path": read.copy.path, "running": running})

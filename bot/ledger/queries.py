@@ -60,7 +60,8 @@ class Queries:
     def decided(self, tags: Collection[str] | None, limit: int) -> list[Request]:
         shown = f"SELECT 1 FROM showings WHERE request_id = id AND 'room ' || room {_IN_TAGS}"
         an_ask = f"path = '' AND (agent_tag {_IN_TAGS} OR EXISTS ({shown}))"
-        newest = f"decided_at IS NOT NULL AND ({_tagged('requests')} OR {an_ask}) ORDER BY decided_at DESC"
+        meant = f"{_tagged('requests')} OR {an_ask}"
+        newest = f"decided_at IS NOT NULL AND ({meant}) ORDER BY decided_at DESC"
         return self._all(Request, f"requests WHERE {newest} LIMIT ?2", _json(tags), limit)
 
     def run(self, run_id: str) -> Run | None:

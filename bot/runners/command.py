@@ -13,10 +13,11 @@ from pathlib import Path
 
 from bot.backoff import delays
 from bot.logs import redact
-from bot.runners.briefing import INPUT, variables
-from bot.runners.keeper import STOP_FILE
+from bot.plans import Plans
+from bot.runners.briefing import INPUT, ask_to_stop, variables
 from bot.runners.keeper import __file__ as keeper_file
 from bot.runners.strays import MARK, end_strays
+from bot.settings.load import Settings
 from handlers.model.work import Exit
 from handlers.steps import Launch
 
@@ -69,17 +70,19 @@ class _Keepers:
 
 
 class CommandRunner:
-    def __init__(
-        self, commands: Mapping[str, tuple[str, ...]], environment: Mapping[str, str]
-    ) -> None:
-        self._commands = commands
-        self._environment = environment
-        self._keepers = _Keepers() if commands else None
+    def __init__(self, settings: Settings, plans: Plans) -> None:
+        self._commands = settings.commands
+        self._plans = plans
+        self._environment = settings.child_environment | {"PHASEGATE_HOME": str(settings.home)}
+        self._keepers = _Keepers() if self._commands else None
 
     async def run(self, launch: Launch, papers: Path) -> Exit:
         folder = os.path.dirname(launch.path)
+        command = self._commands.get(launch.agent) or (f"agents.{launch.agent}.run",)
+        if launch.workflow:
+            command = await asyncio.to_thread(self._plans.workflow_command, launch)
         order = {
-            "command": self._commands.get(launch.agent) or [f"agents.{launch.agent}.run"],
+            "command": command,
             "environment": {**self._environment, **variables(launch, papers), MARK: launch.id},
             "folder": folder,
             "papers": str(papers),
@@ -99,13 +102,8 @@ class CommandRunner:
         return replace(exit, about=redact(exit.about), output=redact(exit.output))
 
     async def abort(self, launch: Launch, papers: Path) -> None:
-        await asyncio.to_thread(_ask_to_stop, papers)
+        await asyncio.to_thread(ask_to_stop, papers)
 
     def close(self) -> None:
         if self._keepers:
             self._keepers.close()
-
-
-def _ask_to_stop(papers: Path) -> None:
-    papers.mkdir(parents=True, exist_ok=True)
-    (papers / STOP_FILE).touch()

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import shutil
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,9 +23,11 @@ log = logging.getLogger(__name__)
 class Foreman:
     """A launch stays in the outbox for as long as its attempt, and leaves it with the outcome."""
 
-    def __init__(self, runner: Runner, engine: Engine, folders: Folders, desk: Path) -> None:
+    def __init__(
+        self, runners: Mapping[str, Runner], engine: Engine, folders: Folders, desk: Path
+    ) -> None:
         self.workers: dict[asyncio.Task[None], Launch] = {}
-        self._runner = runner
+        self._runners = runners
         self._engine = engine
         self._folders = folders
         self._desk = desk
@@ -47,12 +49,14 @@ class Foreman:
     async def abort(self, attempt_id: str) -> None:
         for launch in [each for each in self.workers.values() if each.id == attempt_id]:
             try:
-                await self._runner.abort(launch, self._desk / launch.id)
+                if runner := self._runners.get(launch.runner):
+                    await runner.abort(launch, self._desk / launch.id)
             except OSError as error:
                 raise TryAgain(f"cannot stop {launch.key}: {error}") from None
 
     def close(self) -> None:
-        self._runner.close()
+        for runner in self._runners.values():
+            runner.close()
 
     async def _see_through(self, job: Job, launch: Launch, after: list[asyncio.Task[None]]) -> None:
         if after:
@@ -67,9 +71,11 @@ class Foreman:
         await asyncio.to_thread(shutil.rmtree, papers, ignore_errors=True)
 
     async def _attempt(self, launch: Launch, papers: Path) -> Exit:
+        if launch.runner not in self._runners:
+            return Exit("agent", "the gateway has been taken out of the settings")
         try:
             await asyncio.to_thread(prepare, launch, papers, self._folders)
-            exit = await self._runner.run(launch, papers)
+            exit = await self._runners[launch.runner].run(launch, papers)
         except Outside as error:
             return Exit("outside", str(error))
         except (OSError, ValueError) as error:

@@ -14,7 +14,7 @@ from handlers.model.values import Flag, Items, Shared, Written, fold
 
 UNSET_VARIABLE = re.compile(r"\$\{(\w+)\}")
 _BRANDS = {"feishu": "https://open.feishu.cn", "lark": "https://open.larksuite.com"}
-_LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
+LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
 _NOBODY = {"1087968824", "136817688", "777000"}  # shared by all anonymous admins and channels
 
 
@@ -38,7 +38,7 @@ def _domain(written: str) -> str:
         return brand
     url = urlsplit(written.rstrip("/"))
     private = url.scheme == "https" or (
-        url.scheme == "http" and _LOOPBACK.fullmatch(url.hostname or "")
+        url.scheme == "http" and LOOPBACK.fullmatch(url.hostname or "")
     )
     if not private or not url.hostname or url.path or url.username:
         raise ValueError("write feishu, lark, or an https:// address with no path")
@@ -86,8 +86,19 @@ TelegramUsers = Annotated[
 class _Account(Shared):
     channel: ClassVar[str]
 
+    other_names = {"groupsenderallowfrom": "groupAllowFrom"}  # noqa: RUF012
+
     account_id: AccountId = "default"
     enabled: Flag = True
+    allow_from: Items = ()
+    group_allow_from: Items | None = None
+
+    def guests(self, private: bool) -> frozenset[str]:
+        """OpenClaw lets an id begin with its channel."""
+        listed = (
+            self.allow_from if private or self.group_allow_from is None else self.group_allow_from
+        )
+        return frozenset(each.rpartition(":")[2] for each in listed)
 
     @property
     def bot(self) -> str:
@@ -157,7 +168,7 @@ class TelegramAccount(_Account):
 
     @property
     def identity(self) -> str:
-        return self.token
+        return self.token.partition(":")[0]
 
     @property
     def problem(self) -> str | None:

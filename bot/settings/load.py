@@ -13,8 +13,18 @@ from tzlocal import get_localzone
 from bot.errors import UserError
 from bot.settings.accounts import Account, FeishuAccount, TelegramAccount
 from bot.settings.children import child_environment, located, others_secrets
-from bot.settings.config import Config, read_config
-from bot.settings.environment import Environment, Variables
+from bot.settings.config import Config, HttpSettings, read_config
+from bot.settings.environment import Environment, misspelt, read_environment
+from bot.settings.json5 import at
+from bot.settings.openclaw import (
+    GatewayAddress,
+    Install,
+    Staff,
+    find_install,
+    gateway_address,
+    joined,
+)
+from bot.settings.variables import Variables
 from bot.taskfiles.folders import Folders
 from cards.wording import Language, Voice
 from handlers.model.preferences import Preferences
@@ -39,6 +49,20 @@ class Settings:
     commands: dict[str, tuple[str, ...]] = field(repr=False)  # by agent
     child_environment: dict[str, str] = field(repr=False)
     secrets: list[str] = field(repr=False)
+    http: HttpSettings
+    gateway: GatewayAddress | None
+    install: Install | None
+
+    def problem_of(self, account: Account) -> str | None:
+        """Why this bot is not to be connected."""
+        for key, identity, _ in self.install.bots() if self.install else ():
+            if self.install and identity == account.identity and not account.problem:
+                return (
+                    f"OpenClaw uses this bot too, and each would miss some of its messages. Give "
+                    f"phasegate a bot of its own, or set {key}.enabled to false in "
+                    f"{self.install.path} and restart the gateway."
+                )
+        return account.problem
 
     def folders(self) -> Folders:
         return Folders(self.tasks, self.plans)
@@ -47,36 +71,43 @@ class Settings:
 def load_settings(process_environment: Mapping[str, str], folder: Path) -> Settings:
     """Lists in both places add up. For language and time zone, a variable wins over the file."""
     variables = Variables(process_environment, folder)
-    env = variables.read()
+    env = read_environment(variables)
     file = _config_file(env, folder, variables.home)
     config = read_config(file, variables.values) if file else Config()
     beside_file = file.parent if file else folder
     accounts = [*_feishu_accounts(config, env), *_telegram_accounts(config, env, beside_file)]
     secrets = [secret for account in accounts for secret in account.secrets]
     accounts = [account for account in accounts if account.enabled]
-    bindings = (*_group_bindings(config, accounts), *config.bindings)
-    _check_agents(file, config, bindings)
+    install = gateway = None
+    if config.openclaw:
+        install = find_install(config.openclaw, beside_file, variables.values)
+        gateway = gateway_address(config.openclaw, install)
+        secrets += gateway.auth.values()
+    staff: Staff = joined(config, install.staff) if install else config
+    own_bindings = tuple(_group_bindings(config, accounts))
+    _check_agents(file, config, staff, (*own_bindings, *config.bindings))
 
     zone = env.phasegate_timezone or config.timezone
     language = env.phasegate_language or config.language or _system_language(variables.values)
     preferences = config.user_preferences.over(Preferences(otherReplies=config.other_replies))
     team = Team(
         Voice(language, ZoneInfo(zone) if zone else _system_zone()),
-        Router(config.agents, bindings, config.session),
+        Router(staff.agents, (*own_bindings, *staff.bindings), staff.session),
         {(account.channel, account.account_id): account.chats for account in accounts},
         _approvers(config, env),
         TaskDefaults.model_construct(
             execution_mode=config.execution_mode, user_preferences=preferences
         ),
         frozenset(kind.lower() for kind in config.always_ask),
-        config.tools.agent_to_agent,
+        staff.tools.agent_to_agent,
         config.max_parallel,
         config.schedules,
         syncs=config.sync is not None,
+        has_gateway=gateway is not None,
+        guests={(a.bot, private): a.guests(private) for a in accounts for private in (True, False)},
     )
     tasks = [folder / expanduser(entry) for entry in env.phasegate_tasks]
     tasks += [beside_file / expanduser(entry) for entry in config.tasks]
-    idle = [f"{file}: {key} has no effect in this version" for key in config.without_effect]
     agents = config.agents.by_id.values()
     return Settings(
         team,
@@ -84,13 +115,26 @@ def load_settings(process_environment: Mapping[str, str], folder: Path) -> Setti
         tasks,
         variables.home,
         source=str(file or ".env or the environment"),
-        warnings=variables.misspelt() + idle,
+        warnings=misspelt(variables),
         plans=beside_file / expanduser(config.plans) if config.plans else None,
         sync=(beside_file / expanduser(sync.repo), sync.paths) if (sync := config.sync) else None,
         commands={agent.id: located(agent.run, beside_file) for agent in agents if agent.run},
         child_environment=child_environment(process_environment, secrets),
-        secrets=secrets + others_secrets(variables.values),
+        secrets=[*secrets, *others_secrets(variables.values), *_secrets_of(install)],
+        http=config.http,
+        gateway=gateway,
+        install=install,
     )
+
+
+def _secrets_of(install: Install | None) -> list[str]:
+    """An agent can read them all, and may repeat one in its answer."""
+    if install is None:
+        return []
+    tokens = {f"{key} token": secret for key, _, secret in install.bots()}
+    providers = at(install.document, "models", "providers")
+    keys = {f"{n} key": str(at(providers, n, "apiKey")) for n in providers or ()}
+    return others_secrets(install.variables | tokens | keys)
 
 
 def _config_file(env: Environment, folder: Path, home: Path) -> Path | None:
@@ -155,8 +199,10 @@ def _group_bindings(config: Config, accounts: list[Account]) -> Iterator[Binding
                     )
 
 
-def _check_agents(file: Path | None, config: Config, bindings: tuple[Binding, ...]) -> None:
-    listed = config.agents.by_id
+def _check_agents(
+    file: Path | None, config: Config, staff: Staff, bindings: tuple[Binding, ...]
+) -> None:
+    listed = staff.agents.by_id
     uses = [("bindings", binding.agent_id) for binding in bindings]
     for name, entry in config.approvers.items():
         if name.lower() == "auto" or not (entry.feishu or entry.telegram):

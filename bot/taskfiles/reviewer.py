@@ -21,6 +21,12 @@ _WRITE_RETRY_SECONDS = 5
 _AT_ONCE = 2  # so that a thousand files at the start keep no tap waiting
 
 
+class _Look(asyncio.Event):
+    """Set when it is over."""
+
+    fault: str | None = None
+
+
 class Reviewer:
     def __init__(self, folders: Folders, engine: Engine) -> None:
         self.workers: dict[str, asyncio.Task[None]] = {}
@@ -31,6 +37,7 @@ class Reviewer:
         self._engine = engine
         self._wanted: dict[str, bool] = {}  # True: even if the files are as they were
         self._driven: dict[str, Reading] = {}  # the last reading of each task that is under way
+        self._awaited: dict[str, _Look] = {}
         self._failing_since: dict[str, float] = {}
         self._retries: dict[str, asyncio.TimerHandle] = {}
         self._by_target: dict[str, str] = {}
@@ -41,6 +48,20 @@ class Reviewer:
         if path not in self.workers:
             self.workers[path] = asyncio.create_task(self._work(path))
 
+    async def look_now(self, path: str) -> str | None:
+        """Returns once the ledger has the file as it is now, or gives the reason why it cannot."""
+        if not await asyncio.to_thread(self._folders.expect, path):
+            return "it is not in the task folders. Add its folder to the tasks setting."
+        deadline = time.monotonic() + GRACE_SECONDS
+        for pause in delays(0.02):
+            look = self._awaited.setdefault(path, _Look())
+            self.review(path)
+            await look.wait()
+            if look.fault is None or time.monotonic() > deadline:
+                break
+            await asyncio.sleep(pause)  # it may be half written
+        return look.fault
+
     def cancel_retries(self) -> None:
         for retry in self._retries.values():
             retry.cancel()
@@ -50,7 +71,15 @@ class Reviewer:
         try:
             while path in self._wanted:
                 async with self._turn:
-                    edits = await self._look(path, in_any_case=self._wanted.pop(path))
+                    # Whoever asks from here on needs the next look: this may read an older file.
+                    look = self._awaited.pop(path, _Look())
+                    try:
+                        edits = await self._look(path, look, in_any_case=self._wanted.pop(path))
+                    except Exception:
+                        look.fault = "its review failed; see the bot's log"
+                        raise
+                    finally:
+                        look.set()
                 wanted = [edit for edit in edits if edit.keys != ("lastUpdated",)]
                 if wanted and wanted == last:  # a rival is busy undoing them
                     await asyncio.sleep(next(pauses))
@@ -61,12 +90,13 @@ class Reviewer:
         finally:
             del self.workers[path]
 
-    async def _look(self, path: str, in_any_case: bool) -> list[Edit]:
+    async def _look(self, path: str, look: _Look, in_any_case: bool) -> list[Edit]:
         stamps: dict[str, Stamp] = {}
         own_stamp, found = await asyncio.to_thread(self._read, path, stamps)
         stamps[path] = own_stamp
         last, same_stamps = self._driven.pop(path, None), stamps == self.stamps.get(path)
         self._note_stamps(path, stamps)
+        look.fault = None if isinstance(found, Reading) else str(found)
         if isinstance(found, NotATask):
             gone = TaskGone(path, str(found) if isinstance(found, OtherShape) else None)
             if await self._once_lasting(path, gone) and own_stamp is None:

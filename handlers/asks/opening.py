@@ -15,7 +15,7 @@ from handlers.requests.codes import new_code
 from handlers.requests.deciding import log
 from handlers.requests.posts import post_cards
 from handlers.state import Context
-from handlers.steps import Declined, Found, Steps
+from handlers.steps import TIDY_UP, Declined, Found, Steps
 from handlers.tasks.policy import Policy, preferences_of
 
 MAX_OPEN_ASKS = 1200
@@ -50,7 +50,7 @@ def on_noted(ctx: Context, event: Noted) -> Steps[None]:
     else:
         lines, cut = excerpt(event.note.text, DETAIL_UNITS)
         card = note(ctx.voice.say("note.from", agent=agent or "phasegate"), *lines, *["…"] * cut)
-        yield from tell(ctx, agent, agent, card)
+        yield from tell(ctx, agent, agent, card, TIDY_UP)  # a chatty script must not hold up cards
 
 
 def _still_serves(ctx: Context, request: Request, ask: Ask) -> bool:

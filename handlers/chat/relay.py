@@ -62,7 +62,9 @@ def on_agent_answered(ctx: Context, event: AgentAnswered) -> Steps[None]:
     asked = event.relay
     if event.problem or not event.text.strip():
         key = "talk.failed" if event.problem else "talk.silent"
-        cards = [note(ctx.voice.say(key, agent=asked.agent, why=event.problem))]
+        ours = event.problem in ("timeout", "aborted", "lost")
+        why = ctx.voice.say(f"talk.{event.problem}") if ours else event.problem
+        cards = [note(ctx.voice.say(key, agent=asked.agent, why=why))]
     else:
         cards = answer_cards(ctx.voice, asked.agent, event.text)
         yield Remember(f"talk {asked.place.room}", ctx.now.isoformat())

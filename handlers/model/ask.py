@@ -6,9 +6,11 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from handlers.model.duration import seconds_in
+from handlers.model.plan import Values
 from handlers.model.roster import AgentId
 from handlers.model.values import Flag, Ours, fold
 
+LONGEST_TITLE, LONGEST_DETAIL = 500, 100_000
 _DAY = 86_400
 
 
@@ -23,18 +25,17 @@ def _distinct(options: tuple[str, ...]) -> tuple[str, ...]:
     return options
 
 
+Seconds = Annotated[float, BeforeValidator(_seconds)]
 Option = Annotated[str, Field(min_length=1, max_length=80)]
 
 
 class Query(Ours):
-    title: str = Field(min_length=1, max_length=500)
-    detail: str = Field("", max_length=100_000)
+    title: str = Field(min_length=1, max_length=LONGEST_TITLE)
+    detail: str = Field("", max_length=LONGEST_DETAIL)
     agent_id: AgentId | None = None
     options: Annotated[tuple[Option, ...], Field(max_length=10), AfterValidator(_distinct)] = ()
     free_text: Flag = Field(False, description="The answer is a reply in words.")
-    timeout: Annotated[float, BeforeValidator(_seconds)] = Field(
-        _DAY, gt=0, le=30 * _DAY, description="Seconds, or text such as 30m."
-    )
+    timeout: Seconds = Field(_DAY, gt=0, le=30 * _DAY, description="Seconds, or text such as 30m.")
     key: str | None = Field(None, min_length=1, max_length=200)
     kind: Literal["question", "command", "workflow"] = "question"
 
@@ -44,10 +45,26 @@ class Query(Ours):
 
 
 class Note(Ours):
-    text: str = Field(min_length=1, max_length=100_000)
+    text: str = Field(min_length=1, max_length=LONGEST_DETAIL)
     agent_id: AgentId | None = None
 
 
 class CommandResult(Ours):
     exit_status: int = Field(ge=-255, le=255)
-    output: str = Field("", max_length=100_000)
+    output: str = Field("", max_length=LONGEST_DETAIL)
+
+
+class Start(Ours):
+    plan: str = Field(min_length=1, max_length=200)
+    values: Values = Field(default_factory=dict)
+
+
+class Patience(Ours):
+    wait: Seconds = Field(0, ge=0, le=300, description="How long to wait, in seconds.")
+
+
+class PhaseWait(Patience):
+    file: str = Field(
+        min_length=1, max_length=4096, pattern=r"^/[^\x00]*$", description="Its whole path."
+    )
+    phase: str = Field(min_length=1, max_length=500, description="Its key, or its name.")

@@ -5,6 +5,7 @@ from typing import Literal
 
 from handlers.model.run import Run
 from handlers.model.status import Status
+from handlers.model.values import fold
 from handlers.steps import Steps, Wake
 from handlers.tasks.gates import gate_before
 from handlers.tasks.policy import Gate
@@ -13,6 +14,12 @@ from handlers.tasks.sighting import Sighting
 _KEYS_NAMED = 20
 
 Clearance = Literal["pending", "approved", "skipped", "withdrawn", "begun"]
+
+
+def phase_named(run: Run, name: str) -> str | None:
+    """By its key or, if that leaves no doubt, by its name."""
+    alike = [key for key, track in run.tracks.items() if fold(name) in map(fold, (key, track.name))]
+    return name if name in run.tracks else alike[0] if len(alike) == 1 else None
 
 
 def clearance(run: Run, key: str) -> Clearance:

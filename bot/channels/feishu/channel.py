@@ -2,12 +2,13 @@
 
 import json
 import logging
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from typing import NoReturn
 from urllib.parse import quote
 
-from bot.channels.channel import Inbox, Limit, MessageGone, Sent, Unreachable
+from bot.channels.channel import ChannelError, Inbox, Limit, MessageGone, Sent, Unreachable
 from bot.channels.feishu.api import FeishuApi, Json
 from bot.channels.feishu.events import position_of, to_event
 from bot.channels.feishu.socket import Delivery, Socket, connect
@@ -70,6 +71,18 @@ class FeishuChannel:
     async def edit(self, place: Place, message_id: str, card: Card) -> None:
         content = json.dumps(render_card(card), ensure_ascii=False)
         await self._api.call("PATCH", _path(message_id), {"content": content})
+
+    @asynccontextmanager
+    async def typing(self, place: Place, message_id: str) -> AsyncIterator[None]:
+        """Feishu has no typing sign for bots, so the message gets a reaction meanwhile."""
+        path, reaction = f"{_path(message_id)}/reactions", None
+        with suppress(ChannelError):
+            added = await self._api.call("POST", path, {"reaction_type": {"emoji_type": "Typing"}})
+            reaction = quote(added["data"]["reaction_id"], safe="")
+        yield
+        if reaction:
+            with suppress(ChannelError):
+                await self._api.call("DELETE", f"{path}/{reaction}")
 
     def limits(self, place: Place, editing: bool) -> list[Limit]:
         shared_by_its_bots = Limit(place.chat_key, 5, 1)

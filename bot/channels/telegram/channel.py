@@ -3,7 +3,8 @@
 import asyncio
 import logging
 import warnings
-from collections.abc import Awaitable
+from collections.abc import AsyncIterator, Awaitable
+from contextlib import asynccontextmanager, suppress
 from typing import Any, NoReturn
 
 from telegram import Bot, ChatMember, InlineKeyboardMarkup, ReplyParameters, Update, User
@@ -31,6 +32,7 @@ warnings.filterwarnings("ignore", ".*retry_after")
 
 _POLL_SECONDS = 25
 _BATCH = 100
+_TYPING_SECONDS = 5  # how long Telegram shows it
 
 
 class TelegramChannel:
@@ -101,6 +103,21 @@ class TelegramChannel:
             await self._bot.edit_message_text(
                 chat_id=place.chat, message_id=int(message_id), **_content(card)
             )
+
+    @asynccontextmanager
+    async def typing(self, place: Place, message_id: str) -> AsyncIterator[None]:
+        async def keep_typing() -> None:
+            topic = int(place.topic) if place.topic else None
+            with suppress(ChannelError), telegram_errors():
+                while True:
+                    await self._bot.send_chat_action(place.chat, "typing", message_thread_id=topic)
+                    await asyncio.sleep(_TYPING_SECONDS)
+
+        sign = asyncio.create_task(keep_typing())
+        try:
+            yield
+        finally:
+            sign.cancel()
 
     def limits(self, place: Place, editing: bool) -> list[Limit]:
         chat = f"{place.bot} {place.chat}"

@@ -1,0 +1,1 @@
+"""The side of scripts and agents: programs that reach the running bot through its API."""

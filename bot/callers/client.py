@@ -1,0 +1,108 @@
+"""Calling the running bot. Only the standard library: a script pays for each import."""
+
+import fcntl
+import json
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from hashlib import sha256
+from http.client import HTTPConnection, HTTPException
+from itertools import count
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlencode, urlsplit
+
+from bot.errors import UserError
+from bot.home import Home
+from bot.settings.variables import Variables
+
+Json = dict[str, Any]
+
+_POLL_SECONDS = 60
+_STARTING_SECONDS = 10  # it holds its lock a moment before it listens
+_RETRY_SECONDS = 0.1
+
+
+class BotAway(UserError):
+    pass
+
+
+class Client:
+    def __init__(self) -> None:
+        self.home = Home(Variables(os.environ, Path.cwd()).home)
+
+    def call(self, method: str, path: str, body: Json | None = None, wait: float = 0) -> Json:
+        url, token = self._address()
+        connection = HTTPConnection(urlsplit(url).netloc, timeout=wait + 30)
+        given = {key: value for key, value in (body or {}).items() if value is not None}
+        try:
+            with suppress(ConnectionError):  # a body that is too large is refused before its end
+                headers = {"Authorization": f"Bearer {token}"}
+                connection.request(method, path, json.dumps(given) if body else None, headers)
+            response = connection.getresponse()
+            answer: Json = json.loads(response.read())
+        except (OSError, HTTPException, ValueError):
+            raise BotAway("phasegate did not answer. See its log, and try again.") from None
+        finally:
+            connection.close()
+        if response.status >= 400:
+            raise (BotAway if response.status == 503 else UserError)(answer["error"])
+        return answer
+
+    def answer_to(self, ask_id: str, seconds: float) -> Json:
+        return self._follow(f"/v1/asks/{quote(ask_id, safe='')}", {}, seconds)
+
+    def gate(self, file: str, phase: str, seconds: float) -> Json:
+        path = os.path.abspath(os.path.expanduser(file))
+        return self._follow("/v1/gate", {"file": path, "phase": phase}, seconds)
+
+    @contextmanager
+    def key_for(self, *what: object) -> Iterator[str]:
+        """The same for this call when it is made again, and another for a twin that runs beside it.
+
+        So a caller that was killed finds its card, and one approval never serves two.
+        """
+        self._address()
+        with open(self.home.folder / "callers.lock", "a") as locks:
+            for twin in count():
+                key = digest(os.getcwd(), *what, twin)
+                with suppress(BlockingIOError, PermissionError):
+                    fcntl.lockf(locks, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, int(key[:15], 16))
+                    break
+            yield key
+
+    def _follow(self, path: str, query: Json, seconds: float) -> Json:
+        """Through restarts of the bot, once it has been there. Pending if the time runs out."""
+        deadline, told, answer = time.monotonic() + seconds, False, {"status": "pending"}
+        self._address()
+        while True:
+            wait = max(0, min(_POLL_SECONDS, deadline - time.monotonic()))
+            try:
+                asked = f"{path}?{urlencode(query | {'wait': f'{wait:.3f}'}, errors='replace')}"
+                answer, told = self.call("GET", asked, wait=wait), False
+            except BotAway:
+                if not told:
+                    print("phasegate has stopped. Waiting for `phasegate run`.", file=sys.stderr)
+                told = True
+                time.sleep(_RETRY_SECONDS)
+            if answer["status"] != "pending" or time.monotonic() >= deadline:
+                return answer
+
+    def _address(self) -> tuple[str, str]:
+        """Only from a bot that holds its lock: the port of one that crashed may be another's."""
+        deadline = time.monotonic() + _STARTING_SECONDS
+        while self.home.is_occupied() and time.monotonic() < deadline:
+            with suppress(OSError):
+                address = json.loads(self.home.address.read_text())
+                return address["url"], address["token"]
+            time.sleep(_RETRY_SECONDS / 4)
+        raise BotAway(
+            f"phasegate is not running on {self.home.folder}. Start it with `phasegate run`, "
+            "or set PHASEGATE_HOME to the home that it uses."
+        )
+
+
+def digest(*what: object) -> str:
+    return sha256(json.dumps(what, sort_keys=True).encode()).hexdigest()[:32]

@@ -1,0 +1,42 @@
+import click
+
+from bot.cli.common import agent_option, end_with, json_option, text_or_input, timeout_option
+
+
+@click.command()
+@click.argument("text")
+@agent_option
+@click.option("--detail", default="", help="More for the card. - reads it from standard input.")
+@click.option(
+    "--option", "options", multiple=True, help="An answer to choose. Give it once for each."
+)
+@timeout_option
+@click.option("--key", help="A name by which a later call finds this ask again.")
+@json_option
+def ask(
+    text: str,
+    agent: str | None,
+    detail: str,
+    options: tuple[str, ...],
+    timeout: float,
+    key: str | None,
+    as_json: bool,
+) -> None:
+    """Ask a person through the running bot, and wait.
+
+    Prints the choice, if there are options, and the comment. The exit status is 0 for approved,
+    1 for skipped and 3 for no answer. Silence never approves.
+    """
+    from bot.callers.asking import ask_and_wait
+    from bot.callers.client import Client
+
+    client = Client()
+    question = {
+        "title": text,
+        "detail": text_or_input(detail),
+        "agentId": agent,
+        "options": options,
+        "timeout": timeout,
+    }
+    with client.key_for(question) as own_key:
+        end_with(ask_and_wait(client, question, key or own_key), as_json)

@@ -1,0 +1,121 @@
+"""Staying connected to the gateway, and letting those who need it wait for it."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC
+from typing import Any, NoReturn, TypeVar
+
+from bot.backoff import delays
+from bot.engine import Engine
+from bot.openclaw.connection import Connection, Disconnected, Json, Refused, connect
+from bot.openclaw.device import Device
+from bot.settings.openclaw import GatewayAddress
+from cards.wording import Voice
+from handlers.events import GatewayState, GatewayTrouble
+from handlers.steps import Relay
+
+log = logging.getLogger(__name__)
+_T = TypeVar("_T")
+
+_LONGEST_WAIT, _LONGEST_WAIT_IF_REFUSED = 5, 60  # it locks out whoever keeps failing to sign in
+
+
+@dataclass(frozen=True)
+class Audience:
+    """Who is told if the gateway keeps them waiting."""
+
+    agent: str
+    relay: Relay | None = None
+
+
+@dataclass(frozen=True)
+class Trouble:
+    kind: str
+    about: str
+
+    @classmethod
+    def of(cls, error: Exception, url: str) -> "Trouble":
+        if not isinstance(error, Refused) or error.code == "UNAVAILABLE":
+            return cls("down", url)
+        if error.detail.startswith("AUTH_"):
+            return cls("auth", error.detail)
+        return cls("refused", str(error))
+
+    def __str__(self) -> str:
+        return Voice("en", UTC).say(f"gateway.{self.kind}", about=self.about)
+
+
+class Gateway:
+    def __init__(self, address: GatewayAddress, device: Device, engine: Engine) -> None:
+        self.approvals_changed = asyncio.Event()
+        self._address = address
+        self._device = device
+        self._engine = engine
+        self._state: Connection | Trouble | None = None
+        self._changed = asyncio.Event()
+
+    async def run(self) -> NoReturn:
+        waits = delays(longest=_LONGEST_WAIT_IF_REFUSED)
+        while True:
+            try:
+                async with connect(self._address, self._device) as connection:
+                    await self._become(connection)
+                    waits = delays(longest=_LONGEST_WAIT_IF_REFUSED)
+                    await connection.read(self._on_event)
+            except Exception as error:
+                if not isinstance(error, Disconnected | Refused):
+                    log.exception("OpenClaw: the connection failed")
+                # A dropped connection is no news unless the next one fails too.
+                dropped = isinstance(self._state, Connection)
+                await self._become(None if dropped else Trouble.of(error, self._address.url))
+            refused = isinstance(self._state, Trouble) and self._state.kind != "down"
+            await asyncio.sleep(next(waits) if refused else min(next(waits), _LONGEST_WAIT))
+
+    async def ready(self, audience: Audience | None) -> Connection:
+        told = None
+        while not isinstance(state := self._state, Connection):
+            changed = self._changed
+            if audience and state and state != told:
+                told = state
+                trouble = GatewayTrouble(state.kind, state.about, audience.agent, audience.relay)
+                await self._engine.handle(trouble)
+            await changed.wait()
+        return state
+
+    async def insist(
+        self, audience: Audience | None, work: Callable[[Connection], Awaitable[_T]]
+    ) -> _T:
+        """Do it again on each new connection, until it ends or is refused."""
+        waits = delays(0.05, _LONGEST_WAIT)
+        while True:
+            with suppress(Disconnected):
+                try:
+                    return await work(await self.ready(audience))
+                except Refused as refusal:
+                    if refusal.code != "UNAVAILABLE":
+                        raise
+            await asyncio.sleep(next(waits))
+
+    async def call(self, audience: Audience | None, method: str, params: Json) -> Any:
+        """For calls that do no harm when they are made twice."""
+        return await self.insist(audience, lambda connection: connection.call(method, params))
+
+    async def _become(self, state: Connection | Trouble | None) -> None:
+        if state == self._state:
+            return
+        if isinstance(state, Trouble):
+            log.warning("OpenClaw gateway: %s", state)
+            await self._engine.handle(GatewayState(str(state)))
+        elif state:
+            log.info("OpenClaw gateway: connected")
+            await self._engine.handle(GatewayState(None))
+            self.approvals_changed.set()
+        self._state, changed, self._changed = state, self._changed, asyncio.Event()
+        changed.set()
+
+    def _on_event(self, name: str) -> None:
+        if name.startswith("exec.approval."):
+            self.approvals_changed.set()

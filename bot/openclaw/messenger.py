@@ -1,0 +1,85 @@
+"""What the bot does over the gateway, apart from running phases."""
+
+import asyncio
+from collections.abc import Collection, Mapping
+from contextlib import nullcontext
+from typing import NoReturn
+
+from bot.channels.channel import Channel
+from bot.engine import Engine
+from bot.home import Home
+from bot.ledger.ledger import Job
+from bot.openclaw.approvals import follow_approvals, resolve
+from bot.openclaw.connection import Refused
+from bot.openclaw.device import Device
+from bot.openclaw.gateway import Audience, Gateway
+from bot.openclaw.turns import Ending, Turn
+from bot.settings.openclaw import GatewayAddress
+from handlers.events import AgentAnswered, Event, GatewayTrouble
+from handlers.steps import GatewayEffect, Relay, Resolve, Wake
+
+_TURN_SECONDS = 30 * 60
+
+
+class Messenger:
+    def __init__(
+        self,
+        address: GatewayAddress,
+        home: Home,
+        engine: Engine,
+        channels: Mapping[str, Channel],
+        left_over: Collection[Job],
+    ) -> None:
+        self.gateway = Gateway(address, Device(home.secret("device-key")), engine)
+        self._follows_approvals = address.exec_approvals
+        self._engine = engine
+        self._channels = channels
+        self._maybe_sent = {job.token for job in left_over}
+
+    async def run(self) -> NoReturn:
+        async with asyncio.TaskGroup() as loops:
+            if self._follows_approvals:
+                loops.create_task(follow_approvals(self.gateway, self._engine))
+            await self.gateway.run()
+
+    async def deliver(self, effect: GatewayEffect, token: str, failures: int) -> Event | None:
+        maybe_sent = failures > 0 or token in self._maybe_sent
+        match effect:
+            case Wake():
+                return await self._wake(effect, token, maybe_sent)
+            case Relay():
+                return await self._relay(effect, token, maybe_sent)
+            case Resolve():
+                return await resolve(self.gateway, effect)
+
+    async def _wake(self, wake: Wake, token: str, maybe_sent: bool) -> Event | None:
+        """Later wakes would queue behind this turn anyway. Waiting here merges them into one."""
+        audience = Audience(wake.agent)
+        await self.gateway.ready(audience)
+        run = await self._engine.ask(lambda ctx: ctx.state.run_at(wake.path))
+        if run is None or run.wakes != wake.number:
+            return None
+        try:
+            for key in (token, f"{token}-again"):  # a crash of the gateway may swallow the first
+                turn = Turn(self.gateway, audience, wake.session, key)
+                await turn.begin(wake.text, None, maybe_sent)
+                if (ending := await turn.end(within=_TURN_SECONDS)).kind != "lost":
+                    break
+        except Refused as refusal:
+            ending = Ending("error", str(refusal))
+        return (
+            GatewayTrouble("declined", ending.text, wake.agent) if ending.kind == "error" else None
+        )
+
+    async def _relay(self, relay: Relay, token: str, maybe_sent: bool) -> AgentAnswered:
+        turn = Turn(self.gateway, Audience(relay.agent, relay), relay.session, token)
+        channel = self._channels.get(relay.place.bot)
+        try:
+            await turn.begin(relay.text, _TURN_SECONDS, maybe_sent)
+            async with channel.typing(relay.place, relay.message_id) if channel else nullcontext():
+                ending = await turn.end(within=2 * _TURN_SECONDS)
+        except Refused as refusal:
+            ending = Ending("error", str(refusal))
+        if ending.kind == "ok":
+            return AgentAnswered(relay, ending.text)
+        return AgentAnswered(relay, "", ending.text or ending.kind)

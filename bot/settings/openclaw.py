@@ -1,0 +1,248 @@
+"""What is taken from the user's openclaw.json. That file is only ever read."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from os.path import expanduser
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field, SecretStr, ValidationError
+
+from bot.errors import UserError
+from bot.settings.accounts import LOOPBACK, UNSET_VARIABLE, Secret
+from bot.settings.json5 import at, expanded, read_document
+from bot.settings.variables import read_dotenv, read_text
+from handlers.model.roster import Binding, Roster, Session, Tools
+from handlers.model.values import Flag, Ours, Written, explain
+
+USUAL_CONFIG = "~/.openclaw/openclaw.json"
+_USUAL_PORT = 18789
+
+# Never `run`: agents can edit that file, and it must not choose what the bot executes.
+_AGENT = {
+    "id": ...,
+    "default": ...,
+    "keywords": ...,
+    "skills": ...,
+    "subagents": {"allowAgents": ...},
+}
+_TAKEN = {
+    "agents": {
+        "list": _AGENT,
+        "entries": {"*": _AGENT},
+        "customAgents": {"*": _AGENT},
+        "accessControl": {"*": {"canCall": ..., "cannotCall": ...}},
+        "ownership": ...,
+        "defaults": {"systemAgent": ..., "subagents": {"allowAgents": ...}},
+    },
+    "bindings": {"agentId": ..., "match": ..., "session": ...},
+    "session": ...,
+    "tools": {"agentToAgent": {"enabled": ..., "allow": ...}},
+}
+_W = TypeVar("_W", bound=Written)
+
+
+def _gateway_url(written: str) -> str:
+    url = urlsplit(re.sub("^http", "ws", written))
+    near = url.scheme == "ws" and LOOPBACK.fullmatch(url.hostname or "")
+    if not (near or (url.scheme == "wss" and url.hostname)) or url.username or url.query:
+        raise ValueError("write ws://127.0.0.1:PORT, or wss://HOST for another machine")
+    return url.geturl()
+
+
+class OpenClawSettings(Ours):
+    config: str | None = None
+    url: Annotated[str, AfterValidator(_gateway_url)] | None = None
+    token: Secret = SecretStr("")
+    exec_approvals: Flag = False
+
+
+class Staff(Written):
+    """The part that both files have."""
+
+    agents: Roster = Field(default_factory=Roster)
+    bindings: tuple[Binding, ...] = ()
+    session: Session = Field(default_factory=Session)
+    tools: Tools = Field(default_factory=Tools)
+
+
+@dataclass(frozen=True)
+class GatewayAddress:
+    url: str
+    auth: dict[str, str] = field(repr=False)  # a token or a password
+    exec_approvals: bool = False
+
+
+class Install:
+    """An OpenClaw, as its config describes it."""
+
+    def __init__(self, path: Path, ours: Mapping[str, str]) -> None:
+        self.path, written = path, read_document(path)
+        inline = {**_members(at(written, "env")), **_members(at(written, "env", "vars"))}
+        self.variables = {k: v for k, v in inline.items() if isinstance(v, str)}
+        self.variables |= read_dotenv(path.parent / ".env")
+        # Its own come first: TELEGRAM_BOT_TOKEN may name one bot there and another here.
+        self.document = expanded(written, {**ours, **self.variables}, path.parent)
+        self._ours = ours
+
+    @property
+    def staff(self) -> Staff:
+        taken = _only(_TAKEN, self.document | {"bindings": self._chat_bindings})
+        try:
+            return Staff.model_validate(taken)
+        except ValidationError as error:
+            raise UserError(f"{self.path}: {explain(error)}") from None
+
+    @property
+    def url(self) -> str:
+        gateway = self.document.get("gateway")
+        port = self._variable("OPENCLAW_GATEWAY_PORT") or at(gateway, "port") or _USUAL_PORT
+        local = f"{'wss' if at(gateway, 'tls', 'enabled') else 'ws'}://127.0.0.1:{port}"
+        try:
+            return _gateway_url(str(at(gateway, "remote", "url")) if self._is_remote else local)
+        except ValueError as error:
+            raise UserError(f"{self.path}: gateway.remote.url: {error}") from None
+
+    @property
+    def auth(self) -> dict[str, str]:
+        """Empty if it needs none, or has one that only OpenClaw can fetch."""
+        section = at(self.document, "gateway", "remote" if self._is_remote else "auth")
+        for kind in ("password",) if at(section, "mode") == "password" else ("token", "password"):
+            secret = at(section, kind) or self._variable(f"OPENCLAW_GATEWAY_{kind.upper()}")
+            if isinstance(secret, str) and not UNSET_VARIABLE.search(secret):
+                return {kind: secret.strip()}
+        return {}
+
+    def bots(self) -> Iterator[tuple[str, str, str]]:
+        """Each enabled one: its key there, its app or bot id, and its secret."""
+        for channel in ("feishu", "telegram"):
+            section = at(self.document, "channels", channel)
+            for key, account in _accounts(f"channels.{channel}", section):
+                if channel == "feishu":
+                    yield key, str(account.get("appId")), str(account.get("appSecret") or "")
+                else:
+                    token = self._token(account, is_default=account is section)
+                    yield key, token.partition(":")[0], token
+
+    @property
+    def workspaces(self) -> list[Path]:
+        agents = at(self.document, "agents")
+        usual = at(agents, "defaults", "workspace") or "workspace"
+        named = (at(agent, "workspace") for agent in self.agents.values())
+        folders = (self.path.parent / expanduser(str(each)) for each in (usual, *named) if each)
+        return list(dict.fromkeys((*folders, *sorted(self.path.parent.glob("workspace-*")))))
+
+    @property
+    def agents(self) -> dict[str, Any]:
+        """As written, each under the key that leads to it."""
+        agents = at(self.document, "agents")
+        listed = enumerate(found if isinstance(found := at(agents, "list"), list) else ())
+        return {f"agents.list[{number}]": agent for number, agent in listed} | {
+            f"agents.{section}.{name}": agent
+            for section in ("entries", "customAgents")
+            for name, agent in _members(at(agents, section)).items()
+        }
+
+    @property
+    def _is_remote(self) -> bool:
+        return bool(at(self.document, "gateway", "mode") == "remote")
+
+    @property
+    def _chat_bindings(self) -> list[Any]:
+        written = self.document.get("bindings")
+        return [
+            binding
+            for binding in (written if isinstance(written, list) else ())
+            if str(at(binding, "match", "channel")).strip().lower() in ("feishu", "telegram")
+            and at(binding, "type") in (None, "route")
+        ]
+
+    def _variable(self, name: str) -> str | None:
+        return self.variables.get(name) or self._ours.get(name)
+
+    def _token(self, account: dict[str, Any], is_default: bool) -> str:
+        if isinstance(file := account.get("tokenFile"), str):
+            with suppress(UserError):
+                return read_text(self.path.parent / expanduser(file)).strip()
+        unwritten = self.variables.get("TELEGRAM_BOT_TOKEN", "") if is_default else ""
+        return str(account.get("botToken") or unwritten).strip()
+
+
+def find_install(
+    settings: OpenClawSettings, folder: Path, ours: Mapping[str, str]
+) -> Install | None:
+    """With only an address, the gateway is another machine's, and there is no file."""
+    if settings.url and not settings.config:
+        return None
+    install = Install(folder / expanduser(settings.config or usual_config(ours)), ours)
+    if not isinstance(install.document, dict):
+        raise UserError(f"{install.path}: write an object, {{…}}")
+    return install
+
+
+def usual_config(variables: Mapping[str, str]) -> str:
+    state = variables.get("OPENCLAW_STATE_DIR")
+    return variables.get(
+        "OPENCLAW_CONFIG_PATH", f"{state}/openclaw.json" if state else USUAL_CONFIG
+    )
+
+
+def gateway_address(settings: OpenClawSettings, install: Install | None) -> GatewayAddress:
+    token = settings.token.get_secret_value()
+    auth = {"token": token} if token else install.auth if install else {}
+    url = settings.url or (install.url if install else "")
+    return GatewayAddress(url, auth, settings.exec_approvals)
+
+
+def joined(ours: Staff, theirs: Staff) -> Staff:
+    """What our file says wins, key by key, and our bindings come first."""
+    own, other = ours.agents.by_id, theirs.agents.by_id
+    if not other:  # with no roster, OpenClaw has this one agent
+        other = Roster.model_validate({"list": [{"id": "main"}]}).by_id
+    agents = [_over(own[name], other[name]) if name in other else own[name] for name in own]
+    agents += [agent for name, agent in other.items() if name not in own]
+    roster = Roster.model_construct(
+        listed=tuple(agents),
+        access_control=theirs.agents.access_control | ours.agents.access_control,
+        ownership=ours.agents.ownership or theirs.agents.ownership,
+        defaults=_over(ours.agents.defaults, theirs.agents.defaults),
+    )
+    return Staff.model_construct(
+        agents=roster,
+        bindings=(*ours.bindings, *theirs.bindings),
+        session=_over(ours.session, theirs.session),
+        tools=_over(ours.tools, theirs.tools),
+    )
+
+
+def _over(ours: _W, theirs: _W) -> _W:
+    return theirs.model_copy(update={key: getattr(ours, key) for key in ours.model_fields_set})
+
+
+def _only(shape: Any, value: Any) -> Any:
+    """OpenClaw has hundreds of keys, and one of them may look like a typo of ours."""
+    if isinstance(value, list) and shape is not ...:
+        return [_only(shape, each) for each in value]
+    if shape is ... or not isinstance(value, dict):
+        return value
+    return {k: _only(s, v) for k, v in value.items() if (s := shape.get(k) or shape.get("*"))}
+
+
+def _members(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _accounts(key: str, section: Any) -> Iterator[tuple[str, dict[str, Any]]]:
+    if isinstance(section, list):
+        section = {"accounts": section}
+    if not isinstance(section, dict) or section.get("enabled") is False:
+        return
+    more = section.get("accounts")
+    entries = enumerate(more) if isinstance(more, list) else _members(more).items()
+    yield key, section
+    for name, account in entries:
+        if isinstance(account, dict) and account.get("enabled") is not False:
+            yield f"{key}.accounts.{name}", account
