@@ -61,6 +61,7 @@ class ChatMessage:
     text: str = ""
     buttons: list[ShownButton] = field(default_factory=list)
     mentions: list[str] = field(default_factory=list)
+    reactions: list[str] = field(default_factory=list)  # Feishu's emoji types
     edits: int = 0
     payload: Json = field(default_factory=dict, repr=False)
 

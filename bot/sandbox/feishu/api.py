@@ -1,5 +1,6 @@
 """Feishu's REST API as an app sees it."""
 
+from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
 from typing import Literal
@@ -10,6 +11,7 @@ from pydantic import Field
 from bot.sandbox.chat import Content, Json
 from bot.sandbox.feishu.content import BAD_PARAMETER, read_content
 from bot.sandbox.feishu.http import API_RATE_LIMITED, Incoming, api_handler
+from bot.sandbox.feishu.reactions import Reactions
 from bot.sandbox.feishu.socket import Gateway
 from bot.sandbox.feishu.tenant import Chat, FeishuApp, Posted, Tenant, person_number
 from bot.sandbox.feishu.tokens import Tokens
@@ -51,7 +53,7 @@ class SendQuery(Shape):
 
 
 class NewMessage(Shape):
-    msg_type: Literal["text", "interactive"]
+    msg_type: Literal["text", "post", "interactive"]
     content: str
     uuid: str | None = Field(default=None, max_length=50)
 
@@ -74,10 +76,12 @@ class OpenApi:
         self._world = world
         self._tenant = tenant
         self._gateway = gateway
+        self._reactions = Reactions(world, tenant)
         self._by_uuid: dict[tuple[FeishuApp, str], Posted] = {}
 
     def routes(self) -> list[web.RouteDef]:
         messages = "/open-apis/im/v1/messages"
+        reactions = messages + "/{message_id}/reactions"
         table = [
             ("token", "POST", "/open-apis/auth/v3/tenant_access_token/internal", self._token),
             ("bot_info", "GET", "/open-apis/bot/v3/info", self._bot_info),
@@ -85,8 +89,13 @@ class OpenApi:
             ("send", "POST", messages, self._send),
             ("reply", "POST", messages + "/{message_id}/reply", self._reply),
             ("patch", "PATCH", messages + "/{message_id}", self._patch),
-            ("unknown", "*", "/{path:.*}", self._unknown),
         ]
+        for method, verb, path, act in [
+            ("react", "POST", reactions, self._reactions.add),
+            ("unreact", "DELETE", reactions + "/{reaction_id}", self._reactions.remove),
+        ]:
+            table.append((method, verb, path, partial(self._metered, method, act)))
+        table.append(("unknown", "*", "/{path:.*}", self._unknown))
         return [
             web.route(verb, path, api_handler(self._world, method, perform))
             for method, verb, path, perform in table
@@ -134,6 +143,14 @@ class OpenApi:
         self._charge("patch", app, (MESSAGE_PATCHES, posted.shown.id))
         posted.shown.edit(content, incoming.json or {})
         return {"data": {}}
+
+    def _metered(
+        self, method: str, act: Callable[[FeishuApp, Incoming], Json], incoming: Incoming
+    ) -> Json:
+        """A call that needs a token, and has no rate limit but that of every API."""
+        app = self._caller(incoming)
+        self._charge(method, app)
+        return {"data": act(app, incoming)}
 
     def _unknown(self, incoming: Incoming) -> Json:
         raise Violation(f"no API {incoming.request.method} {incoming.request.path}", status=404)
@@ -193,8 +210,8 @@ class OpenApi:
             raise Refusal("The message was withdrawn", code=RECALLED)
         return posted
 
-    def _charge(self, method: str, app: FeishuApp, quota: Quota) -> None:
-        quotas: list[Quota] = [quota, *((limit, (app, method)) for limit in API_LIMITS)]
+    def _charge(self, method: str, app: FeishuApp, *own: Quota) -> None:
+        quotas: list[Quota] = [*own, *((limit, (app, method)) for limit in API_LIMITS)]
         if excess := self._world.rates.charge(self._world.now(), quotas):
             reason = f"rate limit: over {excess.limit}"
             if excess.limit not in API_LIMITS:

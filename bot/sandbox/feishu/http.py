@@ -2,17 +2,16 @@
 
 import json
 import secrets
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
-from pydantic import ValidationError
 
 from bot.sandbox.chat import Json
-from bot.sandbox.feishu.content import BAD_PARAMETER
-from bot.sandbox.refusals import Refusal, Shape, Violation, explain
+from bot.sandbox.feishu.content import BAD_PARAMETER, validate
+from bot.sandbox.refusals import Refusal, Shape, Violation
 from bot.sandbox.world import World
 
 S = TypeVar("S", bound=Shape)
@@ -37,10 +36,10 @@ class Incoming:
     def body(self, shape: type[S], *, any_content_type: bool = False) -> S:
         if not any_content_type and self.request.content_type != "application/json":
             raise Violation("Content-Type must be application/json", code=BAD_PARAMETER)
-        return _validate(shape, self.json)
+        return validate(shape, self.json)
 
     def query(self, shape: type[S]) -> S:
-        return _validate(shape, dict(self.request.query))
+        return validate(shape, dict(self.request.query))
 
 
 def api_handler(world: World, method: str, perform: Callable[[Incoming], Json]) -> Handler:
@@ -60,10 +59,3 @@ def api_handler(world: World, method: str, perform: Callable[[Incoming], Json]) 
         return web.json_response({"code": 0, "msg": "success", **result}, headers=headers)
 
     return handle
-
-
-def _validate(shape: type[S], data: Mapping[str, object] | None) -> S:
-    try:
-        return shape.model_validate(data)
-    except ValidationError as error:
-        raise Violation(explain(error), code=BAD_PARAMETER) from None

@@ -22,7 +22,7 @@ __all__ = ["FeishuApp", "FeishuSimulator"]
 class FeishuSimulator(Simulator):
     """Serves the REST API and the long connection. Its `url` is an app's domain."""
 
-    _METHODS = ("token", "bot_info", "endpoint", "send", "reply", "patch")
+    _METHODS = ("token", "bot_info", "endpoint", "send", "reply", "patch", "react", "unreact")
     _ANSWER_TIMEOUT = 3.0
 
     def __init__(self, now: Callable[[], datetime] = utc_now, rate_limits: bool = True) -> None:

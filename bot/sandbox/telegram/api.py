@@ -54,6 +54,8 @@ class BotApi:
                 return self._edit(bot, call, params)
             case methods.GetChatMember():
                 return self._member(bot, call)
+            case methods.SendChatAction():
+                _check_thread(self._room(bot, call.chat_id), call.message_thread_id)
             case methods.AnswerCallbackQuery():
                 bot.answer(call.callback_query_id, call.text)
             case methods.SetMyCommands(language_code=""):
@@ -64,8 +66,7 @@ class BotApi:
         content, fields = _render(call)
         room = self._room(bot, call.chat_id)
         thread = call.message_thread_id
-        if thread is not None and (not room.forum or thread <= GENERAL_TOPIC):
-            raise Refusal("Bad Request: message thread not found")
+        _check_thread(room, thread)
         parent: Posted | None = None
         if reply := call.reply_parameters:
             parent = room.find(reply.message_id)
@@ -130,6 +131,11 @@ class BotApi:
                 status=429,
                 retry_after=excess.retry_after,
             )
+
+
+def _check_thread(room: Room, thread: int | None) -> None:
+    if thread is not None and (not room.forum or thread <= GENERAL_TOPIC):
+        raise Refusal("Bad Request: message thread not found")
 
 
 def _render(call: methods.Write) -> tuple[Content, Json]:

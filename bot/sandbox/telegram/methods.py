@@ -19,6 +19,10 @@ UpdateKind = Literal[
     "message", "edited_message", "channel_post", "edited_channel_post", "callback_query",
     "inline_query", "message_reaction", "my_chat_member", "chat_member", "chat_join_request",
 ]  # fmt: skip
+ChatAction = Literal[
+    "typing", "upload_photo", "record_video", "upload_video", "record_voice", "upload_voice",
+    "upload_document", "choose_sticker", "find_location", "record_video_note", "upload_video_note",
+]  # fmt: skip
 
 
 class InlineKeyboardButton(Shape):
@@ -91,6 +95,12 @@ class EditMessageText(Write):
     message_id: int
 
 
+class SendChatAction(Shape):
+    chat_id: int | str
+    action: ChatAction
+    message_thread_id: int | None = None
+
+
 class AnswerCallbackQuery(Shape):
     callback_query_id: str
     text: str = Field(default="", max_length=200)
@@ -113,6 +123,7 @@ METHODS: dict[str, type[Shape]] = {
     "getUpdates": GetUpdates,
     "sendMessage": SendMessage,
     "editMessageText": EditMessageText,
+    "sendChatAction": SendChatAction,
     "answerCallbackQuery": AnswerCallbackQuery,
     "setMyCommands": SetMyCommands,
     "getChatMember": GetChatMember,

@@ -18,11 +18,12 @@ ENTITY_TYPES = {
 }  # fmt: skip
 
 # Each "<" starts a tag, well-formed or not.
-TAG_OR_TEXT = re.compile(r"<[^<>]*>?|[^<]+")
+TAG_OR_TEXT = re.compile(r"""<(?:"[^"]*"|'[^']*'|[^<>])*+>?|[^<]+""")
 TAG = re.compile(r"""<(/?)([\w-]+)((?:\s+[\w-]+(?:=(?:"[^"]*"|'[^']*'|[\w.-]+))?)*)\s*>""")
 HREF = re.compile(r"""\shref=(["'])(.*?)\1""")
 # Only these four names are known; "&nbsp;" reaches the reader as it is written.
 CHARACTER_REFERENCE = re.compile(r"&(?:lt|gt|amp|quot|#\d+|#x[0-9a-fA-F]+);")
+WEB_LINK = re.compile(r"(?i)https?://[^\s/?#.]+\.[^\s/?#]+(?:[/?#].*)?")
 USER_LINK = re.compile(r"tg://user\?id=(\d+)")
 COMMAND_OR_MENTION = re.compile(r"(?<![\w/@])(?:/\w{1,64}(?:@\w+)?|@\w{3,32})(?![\w/])", re.ASCII)
 
@@ -72,7 +73,7 @@ def _parse_html(source: str) -> Text:
     open_tags: list[tuple[str, str, int]] = []  # name, attributes, where in `plain` it opened
     for piece in TAG_OR_TEXT.findall(source):
         if not piece.startswith("<"):
-            plain += CHARACTER_REFERENCE.sub(lambda found: html.unescape(found[0]), piece)
+            plain += _unescape(piece)
             continue
         tag = TAG.fullmatch(piece)
         if not tag or (name := tag[2].lower()) not in ENTITY_TYPES:
@@ -81,7 +82,9 @@ def _parse_html(source: str) -> Text:
             open_tags.append((name, tag[3], len(plain)))
         elif open_tags and open_tags[-1][0] == name:
             _, attributes, start = open_tags.pop()
-            if entity := _entity(name, attributes, before=plain[:start], label=plain[start:]):
+            entity = _entity(name, attributes, before=plain[:start], label=plain[start:])
+            # Code shows no formatting of its own: tags inside it are read, then dropped.
+            if entity and not any(outer in ("pre", "code") for outer, _, _ in open_tags):
                 entities.append(entity)
         else:
             raise _unparsable(f"Unmatched end tag {piece!r}")
@@ -96,12 +99,17 @@ def _entity(tag: str, attributes: str, before: str, label: str) -> Json | None:
     span = {"offset": utf16_length(before), "length": utf16_length(label)}
     if tag != "a":
         return {"type": ENTITY_TYPES[tag], **span}
-    if not (href := HREF.search(attributes)):
-        return None
-    if link := USER_LINK.fullmatch(href[2]):
+    href = HREF.search(attributes)
+    target = _unescape(href[2]) if href else label
+    if link := USER_LINK.fullmatch(target):
         user = {"id": int(link[1]), "is_bot": False, "first_name": label}
         return {"type": "text_mention", "user": user, **span}
-    return {"type": "text_link", "url": html.unescape(href[2]), **span}
+    # A target that is no address is not an error: the label stays, as plain text.
+    return {"type": "text_link", "url": target, **span} if WEB_LINK.fullmatch(target) else None
+
+
+def _unescape(text: str) -> str:
+    return CHARACTER_REFERENCE.sub(lambda found: html.unescape(found[0]), text)
 
 
 def _unparsable(reason: str) -> Violation:

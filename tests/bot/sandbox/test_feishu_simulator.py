@@ -64,9 +64,9 @@ class Client:
         self.token = answer.get("tenant_access_token", "")
         return answer
 
-    async def send(self, content=None, to=GROUP, id_type="chat_id", **extra):
+    async def send(self, content=None, to=GROUP, id_type="chat_id", kind=None, **extra):
         content = content or {"text": "hi"}
-        kind = "text" if "text" in content else "interactive"
+        kind = kind or ("text" if "text" in content else "interactive")
         body = {"receive_id": to, "msg_type": kind, "content": json.dumps(content), **extra}
         return await self.call("POST", f"/open-apis/im/v1/messages?receive_id_type={id_type}", body)
 
@@ -77,6 +77,14 @@ class Client:
     async def patch(self, message, content):
         body = {"content": json.dumps(content)}
         return await self.call("PATCH", f"/open-apis/im/v1/messages/{message.id}", body)
+
+    async def react(self, message, emoji_type="Typing"):
+        body = {"reaction_type": {"emoji_type": emoji_type}}
+        return await self.call("POST", f"/open-apis/im/v1/messages/{message.id}/reactions", body)
+
+    async def unreact(self, message, reaction_id):
+        path = f"/open-apis/im/v1/messages/{message.id}/reactions/{reaction_id}"
+        return await self.call("DELETE", path)
 
     async def card(self):
         await self.send(card(button()))
@@ -350,3 +358,55 @@ async def test_stopping_ends_an_open_socket(http):
         await client.connect()
 
     assert (await client.socket.receive()).type is not aiohttp.WSMsgType.BINARY
+
+
+def post(*lines):
+    return {"zh_cn": {"content": lines}}
+
+
+async def test_a_post_is_shown_line_by_line(sim, client):
+    sim.private_chat(LIN, client.app)
+    bold = {"tag": "text", "text": "<b> ", "style": ["bold", "lineThrough"]}
+    link = {"tag": "a", "text": "docs", "href": "https://example.com"}
+    code = {"tag": "code_block", "text": "a\nb"}
+
+    await client.send(post([bold, link], [code], [{"tag": "at", "user_id": "on_11"}]), kind="post")
+
+    [message] = sim.messages(GROUP)
+    assert (message.text, message.mentions) == ("<b> docs\na\nb\n@Lin", ["on_11"])
+
+
+@pytest.mark.parametrize(
+    ("content", "code"),
+    [
+        ({"post": post([{"tag": "text", "text": "x"}])}, 230001),
+        (post(), 230001),
+        (post([{"tag": "text", "text": "x", "style": ["code"]}]), 230001),
+        (post([{"tag": "a", "text": "x", "href": "example"}]), 230001),
+        (post([{"tag": "at", "user_id": "nobody"}]), 230001),
+        (post([{"tag": "text", "text": "x" * 30 * 1024}]), 230025),
+    ],
+)
+async def test_a_malformed_post_is_a_violation(sim, client, content, code):
+    assert (await client.send(content, kind="post"))["code"] == code
+    assert (len(sim.violations), sim.messages(GROUP)) == (1, [])
+
+
+async def test_a_reaction_stays_until_its_app_removes_it(http, sim, client):
+    other = Client(http, sim, sim.add_app("Other"))
+    await other.log_in()
+    said, elsewhere = await sim.say(LIN, GROUP, "hi"), await sim.say(LIN, GROUP, "there")
+    reaction = (await client.react(said))["data"]["reaction_id"]
+    await client.react(said)
+    assert said.reactions == ["Typing"]
+
+    assert (await client.react(said, "TYPING"))["code"] == 231001
+    assert (await other.react(said))["code"] == 231002
+    sim.add_group(GROUP, other.app)
+    assert (await other.unreact(said, reaction))["code"] == 231007
+    assert (await client.unreact(elsewhere, reaction))["code"] == 231010
+    assert ((await client.unreact(said, reaction))["code"], said.reactions) == (0, [])
+    assert (await client.unreact(said, reaction))["code"] == 231011
+    sim.delete(said)
+    assert (await client.react(said))["code"] == 231003
+    assert len(sim.violations) == 3

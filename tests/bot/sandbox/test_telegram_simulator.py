@@ -312,3 +312,28 @@ async def test_methods_and_objects_match_the_specification(sim, client):
     assert len(updates) == 8
     for update in updates:
         assert conforms(spec, update, "Update"), update
+
+
+@pytest.mark.parametrize(
+    ("text", "entities"),
+    [
+        ('<pre><code class="language-sh">x</code></pre>', [{"type": "pre"}]),
+        ("<s>x</s>", [{"type": "strikethrough"}]),
+        (
+            '<a href="https://a.example/?b&amp;c>">x</a>',
+            [{"type": "text_link", "url": "https://a.example/?b&c>"}],
+        ),
+        ('<a href="no address">x</a>', []),
+    ],
+)
+async def test_tags_become_entities(client, text, entities):
+    message = (await client.send(text, parse_mode="HTML"))["result"]
+    assert message.get("entities", []) == [each | {"offset": 0, "length": 1} for each in entities]
+
+
+async def test_a_chat_action_is_checked_and_posts_nothing(sim, client):
+    for params in [{}, {"action": "thinking"}, {"chat_id": "-9"}, {"message_thread_id": 7}]:
+        await client.call("sendChatAction", **{"chat_id": GROUP, "action": "typing"} | params)
+
+    assert [call.status for call in sim.calls] == [200, 400, 400, 400]
+    assert (len(sim.violations), sim.messages(GROUP)) == (1, [])
