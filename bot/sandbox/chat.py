@@ -1,5 +1,6 @@
 """People and messages as a reader of the chat sees them, the same on both platforms."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any
@@ -33,10 +34,40 @@ class Person:
 
 
 @dataclass(frozen=True)
+class ShownInput:
+    """A field of a Feishu card, or the reply box that Telegram's ForceReply opens."""
+
+    name: str
+    placeholder: str
+    default: str = ""
+    required: bool = False
+    max_length: int | None = None
+
+
+@dataclass(frozen=True)
+class ShownFile:
+    name: str
+    content: bytes = field(repr=False)
+    is_picture: bool
+
+
+@dataclass(frozen=True)
 class ShownButton:
     label: str
     data: Any  # Telegram's callback_data string, or Feishu's value object
     name: str | None = None  # only Feishu names its buttons, and needs to only inside a form
+    submits: tuple[ShownInput, ...] | None = None  # the inputs of its form, if it submits one
+    resets: bool = False
+
+    def fill(self, typed: Mapping[str, str]) -> dict[str, str]:
+        """What each input of the form holds once this is typed. Refuses what nobody could type."""
+        inputs = {each.name: each for each in self.submits or ()}
+        for name, text in typed.items():
+            if name not in inputs:
+                raise ValueError(f"{self.label!r} submits no input {name!r}, only {list(inputs)}")
+            if (limit := inputs[name].max_length) and len(text) > limit:
+                raise ValueError(f"{name!r} takes {limit} characters at most")
+        return {name: typed.get(name, each.default) for name, each in inputs.items()}
 
 
 @dataclass(frozen=True)
@@ -46,6 +77,8 @@ class Content:
     text: str
     buttons: list[ShownButton] = field(default_factory=list)
     mentions: list[str] = field(default_factory=list)
+    inputs: list[ShownInput] = field(default_factory=list)
+    files: list[ShownFile] = field(default_factory=list)
 
 
 @dataclass(eq=False)
@@ -61,12 +94,15 @@ class ChatMessage:
     text: str = ""
     buttons: list[ShownButton] = field(default_factory=list)
     mentions: list[str] = field(default_factory=list)
+    inputs: list[ShownInput] = field(default_factory=list)
+    files: list[ShownFile] = field(default_factory=list)
     reactions: list[str] = field(default_factory=list)  # Feishu's emoji types
     edits: int = 0
     payload: Json = field(default_factory=dict, repr=False)
 
     def show(self, content: Content, payload: Json) -> None:
         self.text, self.buttons, self.mentions = content.text, content.buttons, content.mentions
+        self.inputs, self.files = content.inputs, content.files
         self.payload = payload
 
     def edit(self, content: Content, payload: Json) -> None:

@@ -2,7 +2,8 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 from datetime import UTC, datetime
 from http import HTTPStatus
 from typing import Any, ClassVar, Self, TypeVar
@@ -10,6 +11,7 @@ from typing import Any, ClassVar, Self, TypeVar
 from aiohttp import web
 
 from bot.sandbox.chat import ChatMessage, Person, ShownButton
+from bot.sandbox.multipart import MAX_BODY_BYTES
 from bot.sandbox.refusals import Refusal
 from bot.sandbox.world import Call, Fault, World
 
@@ -35,7 +37,7 @@ class Simulator(ABC):
         self._world = World(now, rate_limits, self._ANSWER_TIMEOUT)
 
     async def __aenter__(self) -> Self:
-        app = web.Application()
+        app = web.Application(client_max_size=MAX_BODY_BYTES)
         app.add_routes(self._routes())
         # Polls and sockets never end by themselves: cancel one when its client leaves, and do
         # not wait for them when stopping. To aiohttp, a timeout of 0 would mean no limit.
@@ -88,14 +90,24 @@ class Simulator(ABC):
         label_or_button: str | ShownButton,
         *,
         data: Any = None,
+        form: Mapping[str, str] | None = None,
     ) -> str | None:
-        """Press a button. Gives the toast ("" if the answer has none), or None if unanswered."""
+        """Press a button. Gives the toast ("" if the answer has none), or None if unanswered.
+
+        `form` is what the person has typed, by the name of the input, in the form it submits.
+        """
         button = label_or_button
         if isinstance(button, str):
             button = message.button(button)
         if data is not None:
-            button = ShownButton(button.label, data, button.name)
-        return await self._press(person, message, button)
+            button = replace(button, data=data)
+        filled = button.fill(form or {})
+        # The person's own client deals with these, and the bot hears nothing.
+        if button.resets or any(
+            each.required and not filled[each.name] for each in button.submits or ()
+        ):
+            return None
+        return await self._press(person, message, button, filled)
 
     def fail_next(
         self,
@@ -161,7 +173,7 @@ class Simulator(ABC):
 
     @abstractmethod
     async def _press(
-        self, person: Person, message: ChatMessage, button: ShownButton
+        self, person: Person, message: ChatMessage, button: ShownButton, form: Mapping[str, str]
     ) -> str | None: ...
 
     @abstractmethod

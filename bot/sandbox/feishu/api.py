@@ -15,10 +15,14 @@ from bot.sandbox.feishu.reactions import Reactions
 from bot.sandbox.feishu.socket import Gateway
 from bot.sandbox.feishu.tenant import Chat, FeishuApp, Posted, Tenant, person_number
 from bot.sandbox.feishu.tokens import Tokens
+from bot.sandbox.feishu.uploads import upload_file, upload_image
 from bot.sandbox.rates import Limit, Quota
 from bot.sandbox.refusals import Refusal, Shape, Violation
 from bot.sandbox.world import World
 
+Action = Callable[[FeishuApp, Incoming], Json]
+
+IM = "/open-apis/im/v1"
 CHAT_SENDS = Limit("messages to a chat", 5, seconds=1)
 MESSAGE_PATCHES = Limit("patches of a message", 5, seconds=1)
 API_LIMITS = (Limit("calls of an API", 50, seconds=1), Limit("calls of an API", 1000, seconds=60))
@@ -53,7 +57,7 @@ class SendQuery(Shape):
 
 
 class NewMessage(Shape):
-    msg_type: Literal["text", "post", "interactive"]
+    msg_type: Literal["text", "post", "interactive", "image", "file"]
     content: str
     uuid: str | None = Field(default=None, max_length=50)
 
@@ -80,7 +84,7 @@ class OpenApi:
         self._by_uuid: dict[tuple[FeishuApp, str], Posted] = {}
 
     def routes(self) -> list[web.RouteDef]:
-        messages = "/open-apis/im/v1/messages"
+        messages = f"{IM}/messages"
         reactions = messages + "/{message_id}/reactions"
         table = [
             ("token", "POST", "/open-apis/auth/v3/tenant_access_token/internal", self._token),
@@ -90,10 +94,13 @@ class OpenApi:
             ("reply", "POST", messages + "/{message_id}/reply", self._reply),
             ("patch", "PATCH", messages + "/{message_id}", self._patch),
         ]
-        for method, verb, path, act in [
+        metered: list[tuple[str, str, str, Action]] = [
             ("react", "POST", reactions, self._reactions.add),
             ("unreact", "DELETE", reactions + "/{reaction_id}", self._reactions.remove),
-        ]:
+            ("upload_image", "POST", f"{IM}/images", partial(upload_image, self._tenant)),
+            ("upload_file", "POST", f"{IM}/files", partial(upload_file, self._tenant)),
+        ]
+        for method, verb, path, act in metered:
             table.append((method, verb, path, partial(self._metered, method, act)))
         table.append(("unknown", "*", "/{path:.*}", self._unknown))
         return [
@@ -144,9 +151,7 @@ class OpenApi:
         posted.shown.edit(content, incoming.json or {})
         return {"data": {}}
 
-    def _metered(
-        self, method: str, act: Callable[[FeishuApp, Incoming], Json], incoming: Incoming
-    ) -> Json:
+    def _metered(self, method: str, act: Action, incoming: Incoming) -> Json:
         """A call that needs a token, and has no rate limit but that of every API."""
         app = self._caller(incoming)
         self._charge(method, app)
@@ -181,8 +186,7 @@ class OpenApi:
         return self.tokens.bearer(incoming.request.headers.get("Authorization", ""))
 
     def _read(self, app: FeishuApp, incoming: Incoming, message_type: str, content: str) -> Content:
-        directory = partial(self._tenant.mention_name, app)
-        return read_content(message_type, content, len(incoming.raw), directory)
+        return read_content(message_type, content, len(incoming.raw), self._tenant.directory(app))
 
     def _recipient(self, app: FeishuApp, id_type: str, receive_id: str) -> Chat:
         if id_type == "chat_id" and receive_id.startswith("oc_"):

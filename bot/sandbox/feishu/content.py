@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Callable
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from bot.sandbox.chat import Content
-from bot.sandbox.feishu.cards import MAX_CARD_BYTES, Button, Div, Markdown, parse_card
+from bot.sandbox.feishu.card_view import read_card
+from bot.sandbox.feishu.cards import MAX_CARD_BYTES
+from bot.sandbox.feishu.directory import Directory
 from bot.sandbox.feishu.posts import Mention, Page, Post
 from bot.sandbox.refusals import Violation, explain
 
@@ -19,10 +20,6 @@ TOO_BIG = 230025
 MAX_REQUEST_BYTES = {"text": 150 * 1024, "post": 30 * 1024, "interactive": MAX_CARD_BYTES}
 
 TEXT_MENTION = re.compile(r'<at user_id="([^"]*)">[^<]*</at>')
-MARKDOWN_MENTION = re.compile(r"""<at id=["']?([\w-]*)["']?>[^<]*</at>""")
-
-# Gives the name that a mentioned id shows, or None if it is nobody's.
-Directory = Callable[[str], str | None]
 
 
 def read_content(message_type: str, content: str, size: int, directory: Directory) -> Content:
@@ -36,40 +33,34 @@ def read_content(message_type: str, content: str, size: int, directory: Director
         return read_card(data, directory)
     if message_type == "post":
         return _read_page(validate(Post, data).page, directory)
+    if message_type in ("image", "file"):
+        return _read_upload(message_type, data, directory)
     match data:
         case {"text": str(text), **others} if text and not others:
-            shown, mentions = _show_mentions(TEXT_MENTION, text, directory)
+            shown, mentions = directory.show_mentions(TEXT_MENTION, text)
             return Content(shown, mentions=mentions)
     raise Violation('text content is {"text": <not empty>}', code=BAD_PARAMETER)
 
 
-def validate(shape: type[M], data: object) -> M:
+def validate(shape: type[M], data: object, code: int = BAD_PARAMETER) -> M:
     try:
         return shape.model_validate(data)
     except ValidationError as error:
-        raise Violation(explain(error), code=BAD_PARAMETER) from None
+        raise Violation(explain(error), code=code) from None
 
 
 def check_size(message_type: str, size: int) -> None:
-    if size > (limit := MAX_REQUEST_BYTES[message_type]):
+    if (limit := MAX_REQUEST_BYTES.get(message_type)) and size > limit:
         raise Violation(f"{size} bytes exceed the limit of {limit}", code=TOO_BIG)
 
 
-def read_card(data: object, directory: Directory) -> Content:
-    card = parse_card(data)
-    lines = [title.content for title in card.titles]
-    buttons, mentions = [], []
-    for component in card.components:
-        match component:
-            case Div():
-                lines.append(component.text.content)  # plain text: an <at> in it mentions nobody
-            case Markdown():
-                line, mentioned = _show_mentions(MARKDOWN_MENTION, component.content, directory)
-                lines.append(line)
-                mentions += mentioned
-            case Button():
-                buttons.append(component.shown())
-    return Content("\n".join(lines), buttons, mentions)
+def _read_upload(message_type: str, data: object, directory: Directory) -> Content:
+    field = f"{message_type}_key"
+    if not isinstance(data, dict) or list(data) != [field]:
+        raise Violation(f'{message_type} content is {{"{field}": <key>}}', code=BAD_PARAMETER)
+    if not (file := directory.upload(str(data[field]), is_picture=message_type == "image")):
+        raise Violation(f"this app uploaded no such {message_type}", code=BAD_PARAMETER)
+    return Content("", files=[file])
 
 
 def _read_page(page: Page, directory: Directory) -> Content:
@@ -80,15 +71,10 @@ def _read_page(page: Page, directory: Directory) -> Content:
         for node in nodes:
             if not isinstance(node, Mention):
                 line += node.text
-            elif name := directory(node.user_id):
+            elif name := directory.name_of(node.user_id):
                 line += f"@{name}"
                 mentions.append(node.user_id)
             else:
                 raise Violation(f"user_id {node.user_id!r} names nobody", code=BAD_PARAMETER)
         lines.append(line)
     return Content("\n".join(lines), mentions=mentions)
-
-
-def _show_mentions(tag: re.Pattern[str], text: str, directory: Directory) -> tuple[str, list[str]]:
-    mentions = [identifier for identifier in tag.findall(text) if directory(identifier)]
-    return tag.sub(lambda found: f"@{directory(found[1]) or ''}", text), mentions

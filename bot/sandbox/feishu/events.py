@@ -2,6 +2,7 @@
 
 import json
 import secrets
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Literal
 
@@ -91,8 +92,12 @@ def message_event(app: FeishuApp, person: Person, message: Json) -> Json:
     return {"sender": sender, "message": message}
 
 
-def click_event(app: FeishuApp, person: Person, posted: Posted, button: ShownButton) -> Json:
+def click_event(
+    app: FeishuApp, person: Person, posted: Posted, button: ShownButton, form: Mapping[str, str]
+) -> Json:
     action = {"tag": "button", "value": button.data, "name": button.name}
+    if button.submits is not None:
+        action["form_value"] = form
     return {
         "operator": _ids(app, person) | {"tenant_key": TENANT_KEY},
         "token": f"c-{secrets.token_hex(16)}",

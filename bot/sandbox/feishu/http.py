@@ -11,6 +11,7 @@ from aiohttp.typedefs import Handler
 
 from bot.sandbox.chat import Json
 from bot.sandbox.feishu.content import BAD_PARAMETER, validate
+from bot.sandbox.multipart import read_form
 from bot.sandbox.refusals import Refusal, Shape, Violation
 from bot.sandbox.world import World
 
@@ -23,7 +24,8 @@ API_RATE_LIMITED = 99991400
 @dataclass(frozen=True)
 class Incoming:
     request: web.Request
-    raw: bytes
+    raw: bytes = b""
+    parts: Json | None = None  # of a multipart body, in place of `raw`
 
     @property
     def json(self) -> Json | None:
@@ -38,14 +40,22 @@ class Incoming:
             raise Violation("Content-Type must be application/json", code=BAD_PARAMETER)
         return validate(shape, self.json)
 
+    def form(self, shape: type[S], code: int) -> S:
+        if self.parts is None:
+            raise Violation("the body must be multipart/form-data", code=code)
+        return validate(shape, self.parts, code)
+
     def query(self, shape: type[S]) -> S:
         return validate(shape, dict(self.request.query))
 
 
 def api_handler(world: World, method: str, perform: Callable[[Incoming], Json]) -> Handler:
     async def handle(request: web.Request) -> web.Response:
-        incoming = Incoming(request, await request.read())
-        params = {**request.match_info, **request.query, **(incoming.json or {})}
+        if request.content_type == "multipart/form-data":
+            incoming = Incoming(request, parts=await read_form(request))
+        else:
+            incoming = Incoming(request, await request.read())
+        params = {**request.match_info, **request.query, **(incoming.parts or incoming.json or {})}
         headers = {"X-Tt-Logid": secrets.token_hex(16)}
         try:
             with world.serving(method, params):

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from functools import partial
 
@@ -11,7 +11,8 @@ from aiohttp import web
 from bot.sandbox.chat import ChatMessage, Content, Json, Person, ShownButton
 from bot.sandbox.feishu import events
 from bot.sandbox.feishu.api import OpenApi
-from bot.sandbox.feishu.content import check_size, read_card
+from bot.sandbox.feishu.card_view import read_card
+from bot.sandbox.feishu.content import check_size
 from bot.sandbox.feishu.socket import SOCKET_PATH, Event, Gateway
 from bot.sandbox.feishu.tenant import Chat, FeishuApp, Tenant
 from bot.sandbox.simulator import Simulator, utc_now
@@ -22,7 +23,10 @@ __all__ = ["FeishuApp", "FeishuSimulator"]
 class FeishuSimulator(Simulator):
     """Serves the REST API and the long connection. Its `url` is an app's domain."""
 
-    _METHODS = ("token", "bot_info", "endpoint", "send", "reply", "patch", "react", "unreact")
+    _METHODS = (
+        "token", "bot_info", "endpoint", "send", "reply", "patch", "react", "unreact",
+        "upload_image", "upload_file",
+    )  # fmt: skip
     _ANSWER_TIMEOUT = 3.0
 
     def __init__(self, now: Callable[[], datetime] = utc_now, rate_limits: bool = True) -> None:
@@ -139,7 +143,9 @@ class FeishuSimulator(Simulator):
     def _routes(self) -> list[web.RouteDef]:
         return [web.get(SOCKET_PATH, self._gateway.handle), *self._api.routes()]
 
-    async def _press(self, person: Person, message: ChatMessage, button: ShownButton) -> str | None:
+    async def _press(
+        self, person: Person, message: ChatMessage, button: ShownButton, form: Mapping[str, str]
+    ) -> str | None:
         self._tenant.people[person.number] = person
         posted = self._tenant.posted[message.id]
         app = posted.sender
@@ -147,7 +153,7 @@ class FeishuSimulator(Simulator):
             return None
         if posted.recalled or self._tenant.too_old_to_change(posted):
             return None
-        click = events.click_event(app, person, posted, button)
+        click = events.click_event(app, person, posted, button, form)
         body = events.envelope(app, events.CLICK, click, self._world.now())
         respond = partial(self._apply_response, app, message)
         return await self._gateway.click(app, Event(body, on_response=respond))
@@ -158,7 +164,7 @@ class FeishuSimulator(Simulator):
         response = events.parse_click_response(raw)
         if response.card:
             check_size("interactive", len(raw))
-            content = read_card(response.card.data, partial(self._tenant.mention_name, app))
+            content = read_card(response.card.data, self._tenant.directory(app))
             message.edit(content, json.loads(raw))
         return response.toast.content if response.toast else ""
 

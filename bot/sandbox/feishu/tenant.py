@@ -1,11 +1,14 @@
 """One Feishu organisation: its apps, people, chats and messages."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import partial
 from itertools import count
 
-from bot.sandbox.chat import ChatMessage, Json, Person, app_scope
+from bot.sandbox.chat import ChatMessage, Json, Person, ShownFile, app_scope
+from bot.sandbox.feishu.directory import Directory
 from bot.sandbox.world import World
 
 CARD_LIFETIME = timedelta(days=14)
@@ -66,6 +69,7 @@ class Tenant:
         self.people: dict[int, Person] = {}
         self.chats: dict[str, Chat] = {}
         self.posted: dict[str, Posted] = {}
+        self.uploads: defaultdict[FeishuApp, dict[str, ShownFile]] = defaultdict(dict)  # by key
         self._world = world
         self._serials = count(1)
         self._thread_roots: dict[tuple[str, str], Posted] = {}
@@ -77,7 +81,10 @@ class Tenant:
         chat_id = f"oc_{app_scope(app.app_id)}{number}"
         return self.chats.setdefault(chat_id, Chat(chat_id, "p2p", [app]))
 
-    def mention_name(self, app: FeishuApp, identifier: str) -> str | None:
+    def directory(self, app: FeishuApp) -> Directory:
+        return Directory(partial(self._mention_name, app), self.uploads[app])
+
+    def _mention_name(self, app: FeishuApp, identifier: str) -> str | None:
         """The name a mention shows, or None if to this app the id means nobody."""
         if identifier == "all":
             return "all"

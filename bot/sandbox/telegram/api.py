@@ -1,21 +1,23 @@
 """The Bot API as a bot sees it: one HTTP handler, and what each method does."""
 
+from typing import Any
+
 from aiohttp import web
 
-from bot.sandbox.chat import Content, Json, ShownButton
+from bot.sandbox.chat import Json
+from bot.sandbox.multipart import read_form
 from bot.sandbox.rates import Limit, Quota
 from bot.sandbox.refusals import Refusal, Shape, Violation
 from bot.sandbox.telegram import methods
 from bot.sandbox.telegram.bot import TelegramBot
-from bot.sandbox.telegram.room import Posted, Room, text_fields, user_object
-from bot.sandbox.telegram.text import sent_text
+from bot.sandbox.telegram.content import render
+from bot.sandbox.telegram.room import Posted, Room, user_object
 from bot.sandbox.world import World
 
 CHAT_WRITES = Limit("writes to a chat", 5, seconds=3)
 GROUP_SENDS = Limit("sends to a group", 20, seconds=60)
 GROUP_EDITS = Limit("edits in a group", 20, seconds=60)
 BOT_WRITES = Limit("writes by a bot", 30, seconds=1)
-MAX_BUTTONS = 100
 CONTENT_FIELDS = ("text", "entities", "reply_markup")
 GENERAL_TOPIC = 1
 
@@ -48,7 +50,7 @@ class BotApi:
                 }
             case methods.GetUpdates():
                 return await bot.poll(call)
-            case methods.SendMessage():
+            case methods.SendMessage() | methods.SendPhoto() | methods.SendDocument():
                 return self._send(bot, call, params)
             case methods.EditMessageText():
                 return self._edit(bot, call, params)
@@ -62,8 +64,8 @@ class BotApi:
                 bot.commands = params["commands"]
         return True
 
-    def _send(self, bot: TelegramBot, call: methods.SendMessage, params: Json) -> Json:
-        content, fields = _render(call)
+    def _send(self, bot: TelegramBot, call: methods.NewMessage, params: Json) -> Json:
+        content, fields = render(call)
         room = self._room(bot, call.chat_id)
         thread = call.message_thread_id
         _check_thread(room, thread)
@@ -79,13 +81,15 @@ class BotApi:
         return room.message_object(posted)
 
     def _edit(self, bot: TelegramBot, call: methods.EditMessageText, params: Json) -> Json:
-        content, fields = _render(call)
+        content, fields = render(call)
         room = self._room(bot, call.chat_id)
         posted = room.find(call.message_id)
         if posted is None:
             raise Refusal("Bad Request: message to edit not found")
-        if posted.sender is not bot:
+        if posted.sender is not bot or posted.shown.inputs:  # a ForceReply is for good
             raise Violation("Bad Request: message can't be edited")
+        if posted.shown.files:
+            raise Violation("Bad Request: there is no text in the message to edit")
         self._charge(bot, room, GROUP_EDITS)
         # Not a violation: retrying an edit whose answer was lost ends here.
         if all(posted.fields.get(name) == fields.get(name) for name in CONTENT_FIELDS):
@@ -138,24 +142,12 @@ def _check_thread(room: Room, thread: int | None) -> None:
         raise Refusal("Bad Request: message thread not found")
 
 
-def _render(call: methods.Write) -> tuple[Content, Json]:
-    """A message's content, for the reader and as fields of the Message object."""
-    text = sent_text(call.text, call.parse_mode)
-    fields = text_fields(text)
-    buttons: list[ShownButton] = []
-    if (markup := call.reply_markup) and markup.buttons:
-        buttons = [ShownButton(button.text, button.callback_data) for button in markup.buttons]
-        fields["reply_markup"] = markup.model_dump(exclude_none=True)
-    if len(buttons) > MAX_BUTTONS:
-        raise Violation("Bad Request: reply markup is too long")
-    return Content(text.plain, buttons, text.mentioned_ids), fields
-
-
 async def _read_parameters(request: web.Request) -> Json | None:
-    """The parameters from the query and the body, or None if the body is no JSON object."""
+    """The parameters from the query and the body, or None if the body is malformed."""
     try:
         is_json = request.content_type == "application/json"
-        given = {**request.query, **(await request.json() if is_json else await request.post())}
+        body: Any = await request.json() if is_json else await read_form(request)
+        given = {**request.query, **body}
     except (ValueError, TypeError):
         return None
     return {name: methods.decode_parameter(name, value) for name, value in given.items()}

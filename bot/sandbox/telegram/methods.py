@@ -10,10 +10,11 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, ValidationError, field_validator
 
 from bot.sandbox.chat import Json
+from bot.sandbox.multipart import Upload
 from bot.sandbox.refusals import Shape, Violation, explain
 
 # Every other parameter is JSON-encoded when it travels in a form.
-PLAIN_PARAMETERS = {"text", "parse_mode", "callback_query_id", "language_code"}
+PLAIN_PARAMETERS = {"text", "caption", "parse_mode", "callback_query_id", "language_code"}
 
 UpdateKind = Literal[
     "message", "edited_message", "channel_post", "edited_channel_post", "callback_query",
@@ -50,6 +51,12 @@ class InlineKeyboardMarkup(Shape):
         return [button for row in self.inline_keyboard for button in row]
 
 
+class ForceReply(Shape):
+    force_reply: Literal[True]
+    input_field_placeholder: str | None = Field(default=None, min_length=1, max_length=64)
+    selective: bool = False
+
+
 class ReplyParameters(Shape):
     message_id: int
     allow_sending_without_reply: bool = False
@@ -79,20 +86,43 @@ class Write(Shape):
     """What sending and editing have in common."""
 
     chat_id: int | str
-    text: str
     parse_mode: Literal["HTML"] | None = None
+
+
+class WriteText(Write):
+    text: str
     link_preview_options: LinkPreviewOptions | None = None
-    reply_markup: InlineKeyboardMarkup | None = None
 
 
-class SendMessage(Write):
+class Send(Write):
     message_thread_id: int | None = None
     reply_parameters: ReplyParameters | None = None
+    reply_markup: InlineKeyboardMarkup | ForceReply | None = None
     disable_notification: bool = False
 
 
-class EditMessageText(Write):
+class SendMessage(Send, WriteText):
+    pass
+
+
+class SendPhoto(Send):
+    photo: Upload  # a file_id or a URL is not simulated
+    caption: str = ""
+
+
+class SendDocument(Send):
+    document: Upload
+    caption: str = ""
+    disable_content_type_detection: bool = False
+
+
+SendFile = SendPhoto | SendDocument
+NewMessage = SendMessage | SendFile
+
+
+class EditMessageText(WriteText):
     message_id: int
+    reply_markup: InlineKeyboardMarkup | None = None
 
 
 class SendChatAction(Shape):
@@ -122,6 +152,8 @@ METHODS: dict[str, type[Shape]] = {
     "getMe": GetMe,
     "getUpdates": GetUpdates,
     "sendMessage": SendMessage,
+    "sendPhoto": SendPhoto,
+    "sendDocument": SendDocument,
     "editMessageText": EditMessageText,
     "sendChatAction": SendChatAction,
     "answerCallbackQuery": AnswerCallbackQuery,

@@ -22,8 +22,9 @@ def user_object(person: Person) -> Json:
     return {"id": person.number, "is_bot": person.is_bot, "first_name": person.name}
 
 
-def text_fields(text: Text) -> Json:
-    return {"text": text.plain} | ({"entities": text.entities} if text.entities else {})
+def text_fields(text: Text, *, caption: bool = False) -> Json:
+    plain, entities = ("caption", "caption_entities") if caption else ("text", "entities")
+    return {plain: text.plain} | ({entities: text.entities} if text.entities else {})
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """Telegram as its users see it: groups to set up, things to say and buttons to tap."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import datetime
 from itertools import count
@@ -135,7 +135,9 @@ class TelegramSimulator(Simulator):
     def _routes(self) -> list[web.RouteDef]:
         return [web.route("*", "/bot{token}/{method}", self._api.handle)]
 
-    async def _press(self, person: Person, message: ChatMessage, button: ShownButton) -> str | None:
+    async def _press(
+        self, person: Person, message: ChatMessage, button: ShownButton, form: Mapping[str, str]
+    ) -> str | None:
         room = self._rooms[message.chat]
         room.people[person.number] = person
         posted = room.posted[message.id]

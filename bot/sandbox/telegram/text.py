@@ -9,6 +9,7 @@ from bot.sandbox.refusals import Violation
 
 MAX_RAW_BYTES = 32768
 MAX_LENGTH = 4096
+MAX_CAPTION_LENGTH = 1024
 
 ENTITY_TYPES = {
     "b": "bold", "strong": "bold", "i": "italic", "em": "italic", "u": "underline",
@@ -57,14 +58,25 @@ def typed_text(plain: str) -> Text:
 
 def sent_text(raw: str, parse_mode: str | None) -> Text:
     """A bot's text, checked for markup and size."""
-    if len(raw.encode()) > MAX_RAW_BYTES:
-        raise Violation("Bad Request: text is too long")
-    text = _parse_html(raw.strip()) if parse_mode else typed_text(raw.strip())
+    text = _parse(raw, parse_mode)
     if not text.plain.strip():
         raise Violation("Bad Request: message text is empty")
     if utf16_length(text.plain) > MAX_LENGTH:
         raise Violation("Bad Request: message is too long")
     return text
+
+
+def sent_caption(raw: str, parse_mode: str | None) -> Text:
+    text = _parse(raw, parse_mode)
+    if utf16_length(text.plain) > MAX_CAPTION_LENGTH:
+        raise Violation("Bad Request: message caption is too long")
+    return text
+
+
+def _parse(raw: str, parse_mode: str | None) -> Text:
+    if len(raw.encode()) > MAX_RAW_BYTES:
+        raise Violation("Bad Request: text is too long")
+    return _parse_html(raw.strip()) if parse_mode else typed_text(raw.strip())
 
 
 def _parse_html(source: str) -> Text:

@@ -1,6 +1,5 @@
 import asyncio
 import json
-from base64 import b64encode
 
 import aiohttp
 import pytest
@@ -9,120 +8,27 @@ from yarl import URL
 
 from bot.sandbox.chat import Person
 from bot.sandbox.feishu.simulator import FeishuSimulator
-
-LIN = Person("Lin", 11)
-GROUP = "oc_team"
-
-
-def plain(content):
-    return {"tag": "plain_text", "content": content}
-
-
-def div(content):
-    return {"tag": "div", "text": plain(content)}
-
-
-def button(value=None, **properties):
-    behaviors = [{"type": "callback", "value": value or {"do": "approve"}}]
-    return {"tag": "button", "text": plain("确认"), "behaviors": behaviors, **properties}
-
-
-def columns(*elements):
-    column = {"tag": "column", "width": "weighted", "weight": 1, "elements": elements}
-    return {"tag": "column_set", "flex_mode": "flow", "columns": [column]}
-
-
-def form(*elements):
-    return {"tag": "form", "name": "feedback", "elements": elements}
-
-
-def card(*elements):
-    return {
-        "schema": "2.0",
-        "config": {"update_multi": True, "summary": {"content": "等待确认"}},
-        "header": {"template": "blue", "title": plain("阶段 2/4")},
-        "body": {"elements": elements},
-    }
-
-
-SUBMIT = button(name="revise", form_action_type="submit")
-
-
-class Client:
-    def __init__(self, http, sim, app):
-        self.http, self.sim, self.app = http, sim, app
-        self.token = ""
-
-    async def call(self, verb, path, body=None):
-        headers = {"Authorization": f"Bearer {self.token}"}
-        response = await self.http.request(verb, self.sim.url + path, json=body, headers=headers)
-        return await response.json()
-
-    async def log_in(self, secret=None):
-        body = {"app_id": self.app.app_id, "app_secret": secret or self.app.secret}
-        answer = await self.call("POST", "/open-apis/auth/v3/tenant_access_token/internal", body)
-        self.token = answer.get("tenant_access_token", "")
-        return answer
-
-    async def send(self, content=None, to=GROUP, id_type="chat_id", kind=None, **extra):
-        content = content or {"text": "hi"}
-        kind = kind or ("text" if "text" in content else "interactive")
-        body = {"receive_id": to, "msg_type": kind, "content": json.dumps(content), **extra}
-        return await self.call("POST", f"/open-apis/im/v1/messages?receive_id_type={id_type}", body)
-
-    async def reply(self, message, **extra):
-        body = {"msg_type": "text", "content": '{"text": "re"}', **extra}
-        return await self.call("POST", f"/open-apis/im/v1/messages/{message.id}/reply", body)
-
-    async def patch(self, message, content):
-        body = {"content": json.dumps(content)}
-        return await self.call("PATCH", f"/open-apis/im/v1/messages/{message.id}", body)
-
-    async def react(self, message, emoji_type="Typing"):
-        body = {"reaction_type": {"emoji_type": emoji_type}}
-        return await self.call("POST", f"/open-apis/im/v1/messages/{message.id}/reactions", body)
-
-    async def unreact(self, message, reaction_id):
-        path = f"/open-apis/im/v1/messages/{message.id}/reactions/{reaction_id}"
-        return await self.call("DELETE", path)
-
-    async def card(self):
-        await self.send(card(button()))
-        return self.sim.messages(GROUP)[-1]
-
-    async def connect(self):
-        body = {"AppID": self.app.app_id, "AppSecret": self.app.secret}
-        self.url = (await self.call("POST", "/callback/ws/endpoint", body))["data"]["URL"]
-        self.socket = await self.http.ws_connect(self.url)
-
-    async def frame(self):
-        return Frame.FromString(await self.socket.receive_bytes(timeout=10))
-
-    async def ack(self, frame, response=None, code=200):
-        data = {"data": b64encode(json.dumps(response).encode()).decode()} if response else {}
-        frame.headers.add(key="biz_rt", value="1")
-        frame.payload = json.dumps({"code": code, **data}).encode()
-        await self.socket.send_bytes(frame.SerializeToString())
-
-    async def event(self):
-        frame = await self.frame()
-        event = json.loads(frame.payload)
-        await self.ack(frame)
-        return event
+from tests.bot.sandbox.conftest import (
+    LIN,
+    SUBMIT,
+    TEAM,
+    FeishuClient,
+    button,
+    card,
+    columns,
+    div,
+    form,
+)
 
 
 @pytest.fixture
-async def sim(clock):
-    async with FeishuSimulator(clock) as sim:
-        yield sim
+def client(feishu):
+    return feishu
 
 
 @pytest.fixture
-async def client(http, sim):
-    client = Client(http, sim, sim.add_app("Gate"))
-    sim.add_group(GROUP, client.app)
-    await client.log_in()
-    return client
+def sim(client):
+    return client.sim
 
 
 @pytest.mark.parametrize(
@@ -146,7 +52,7 @@ async def client(http, sim):
 )
 async def test_malformed_content_is_a_violation(sim, client, content, code):
     assert (await client.send(content))["code"] == code
-    assert (len(sim.violations), sim.messages(GROUP)) == (1, [])
+    assert (len(sim.violations), sim.messages(TEAM)) == (1, [])
 
 
 async def test_malformed_calls_are_violations(sim, client):
@@ -167,7 +73,7 @@ async def test_a_card_is_shown_as_a_reader_sees_it(sim, client):
 
     await client.send(card(div(literal), {"tag": "hr"}, markdown, columns(button()), note))
 
-    [message] = sim.messages(GROUP)
+    [message] = sim.messages(TEAM)
     assert (message.text, message.mentions) == (f"阶段 2/4\n{literal}\n@Lin", ["on_11"])
     assert [shown.data for shown in message.buttons] == [{"do": "approve"}] * 2
 
@@ -203,15 +109,15 @@ async def test_a_uuid_makes_one_message_for_an_hour(sim, client, clock):
     assert (await client.send(uuid="a"))["code"] != 0
     retry = await client.send(uuid="a")
 
-    assert [message.id for message in sim.messages(GROUP)] == [retry["data"]["message_id"]]
+    assert [message.id for message in sim.messages(TEAM)] == [retry["data"]["message_id"]]
     clock.advance(hours=1)
     await client.send(uuid="a")
-    assert len(sim.messages(GROUP)) == 2
+    assert len(sim.messages(TEAM)) == 2
 
 
 async def test_the_bots_of_a_group_share_five_messages_a_second(http, sim, client, clock):
-    other = Client(http, sim, sim.add_app("Other"))
-    sim.add_group(GROUP, other.app)
+    other = FeishuClient(http, sim, sim.add_app("Other"))
+    sim.add_group(TEAM, other.app)
     await other.log_in()
     for _ in range(5):
         await client.send()
@@ -232,7 +138,7 @@ async def test_only_an_apps_own_recent_card_can_be_patched(sim, client, clock):
 
     assert codes == [0] * 5 + [230020]
     assert (message.text, message.buttons, message.edits) == ("阶段 2/4\nnew", [], 5)
-    assert (await client.patch(await sim.say(LIN, GROUP, "hi"), card()))["code"] == 230001
+    assert (await client.patch(await sim.say(LIN, TEAM, "hi"), card()))["code"] == 230001
     clock.advance(days=15)
     await client.log_in()
     assert (await client.patch(message, card()))["code"] == 230031
@@ -244,19 +150,19 @@ async def test_a_reply_to_a_threaded_message_stays_in_the_thread(sim, client):
     root = await client.card()
     thread = (await client.reply(root, reply_in_thread=True))["data"]["thread_id"]
 
-    answer = (await client.reply(await sim.say(LIN, GROUP, "hi", topic=thread)))["data"]
+    answer = (await client.reply(await sim.say(LIN, TEAM, "hi", topic=thread)))["data"]
 
     assert (answer["thread_id"], answer["root_id"]) == (thread, root.id)
 
 
 async def test_without_the_scope_an_app_hears_only_people_who_mention_it(http, sim):
-    client = Client(http, sim, sim.add_app("Gate", hears_all=False))
-    sim.add_group(GROUP, client.app)
-    await sim.say(LIN, GROUP, "确认")
-    await sim.say(Person("Agent", 9, is_bot=True), GROUP, "确认", mention=True)
+    client = FeishuClient(http, sim, sim.add_app("Gate", hears_all=False))
+    sim.add_group("oc_quiet", client.app)
+    await sim.say(LIN, "oc_quiet", "确认")
+    await sim.say(Person("Agent", 9, is_bot=True), "oc_quiet", "确认", mention=True)
     assert sim.idle
 
-    await sim.say(LIN, GROUP, "确认", mention=True, rich=True)
+    await sim.say(LIN, "oc_quiet", "确认", mention=True, rich=True)
     await client.connect()
 
     message = (await client.event())["event"]["message"]
@@ -266,7 +172,7 @@ async def test_without_the_scope_an_app_hears_only_people_who_mention_it(http, s
 
 async def test_a_kicked_app_is_told_and_refused(sim, client):
     await client.connect()
-    sim.kick(client.app, GROUP)
+    sim.kick(client.app, TEAM)
 
     assert (await client.event())["header"]["event_type"] == "im.chat.member.bot.deleted_v1"
     assert ((await client.send())["code"], sim.violations) == (230002, [])
@@ -288,7 +194,7 @@ async def test_a_ping_gets_the_config_and_a_url_works_once(sim, client, http):
 
 async def test_only_the_fragment_that_completes_an_event_may_be_acked(sim, client):
     await client.connect()
-    await sim.say(LIN, GROUP, "确认", fragments=2)
+    await sim.say(LIN, TEAM, "确认", fragments=2)
     tail, head = await client.frame(), await client.frame()
     assert json.loads(head.payload + tail.payload)["schema"] == "2.0"
 
@@ -303,7 +209,7 @@ async def test_only_the_fragment_that_completes_an_event_may_be_acked(sim, clien
 async def test_messages_come_again_after_an_outage_but_clicks_do_not(sim, client, outage):
     message = await client.card()
     await client.connect()
-    said = await sim.say(LIN, GROUP, "确认")
+    said = await sim.say(LIN, TEAM, "确认")
     await client.ack(await client.frame(), code=500)
     getattr(sim, outage)(client.app)
     assert not sim.listening(client.app)
@@ -354,7 +260,7 @@ async def test_an_unanswered_click_is_a_violation(sim, client):
 
 async def test_stopping_ends_an_open_socket(http):
     async with FeishuSimulator() as sim:
-        client = Client(http, sim, sim.add_app("Gate"))
+        client = FeishuClient(http, sim, sim.add_app("Gate"))
         await client.connect()
 
     assert (await client.socket.receive()).type is not aiohttp.WSMsgType.BINARY
@@ -372,7 +278,7 @@ async def test_a_post_is_shown_line_by_line(sim, client):
 
     await client.send(post([bold, link], [code], [{"tag": "at", "user_id": "on_11"}]), kind="post")
 
-    [message] = sim.messages(GROUP)
+    [message] = sim.messages(TEAM)
     assert (message.text, message.mentions) == ("<b> docs\na\nb\n@Lin", ["on_11"])
 
 
@@ -389,20 +295,20 @@ async def test_a_post_is_shown_line_by_line(sim, client):
 )
 async def test_a_malformed_post_is_a_violation(sim, client, content, code):
     assert (await client.send(content, kind="post"))["code"] == code
-    assert (len(sim.violations), sim.messages(GROUP)) == (1, [])
+    assert (len(sim.violations), sim.messages(TEAM)) == (1, [])
 
 
 async def test_a_reaction_stays_until_its_app_removes_it(http, sim, client):
-    other = Client(http, sim, sim.add_app("Other"))
+    other = FeishuClient(http, sim, sim.add_app("Other"))
     await other.log_in()
-    said, elsewhere = await sim.say(LIN, GROUP, "hi"), await sim.say(LIN, GROUP, "there")
+    said, elsewhere = await sim.say(LIN, TEAM, "hi"), await sim.say(LIN, TEAM, "there")
     reaction = (await client.react(said))["data"]["reaction_id"]
     await client.react(said)
     assert said.reactions == ["Typing"]
 
     assert (await client.react(said, "TYPING"))["code"] == 231001
     assert (await other.react(said))["code"] == 231002
-    sim.add_group(GROUP, other.app)
+    sim.add_group(TEAM, other.app)
     assert (await other.unreact(said, reaction))["code"] == 231007
     assert (await client.unreact(elsewhere, reaction))["code"] == 231010
     assert ((await client.unreact(said, reaction))["code"], said.reactions) == (0, [])

@@ -5,64 +5,21 @@ from pathlib import Path
 import aiohttp
 import pytest
 
-from bot.sandbox.chat import Person
 from bot.sandbox.telegram.methods import METHODS
 from bot.sandbox.telegram.simulator import TelegramSimulator
+from tests.bot.sandbox.conftest import BASIC, FORUM, GROUP, LIN, TelegramClient, keyboard, png
 
-LIN = Person("Lin", 11)
-GROUP, FORUM, BASIC = "-1001", "-1002", "-42"
 SPEC = Path(__file__).parents[4] / "shared/reference/telegram-bot-api.json"
 
 
-def keyboard(data="yes"):
-    return {"inline_keyboard": [[{"text": "✅ 确认", "callback_data": data, "style": "success"}]]}
-
-
-class Client:
-    """Posts forms the way python-telegram-bot does."""
-
-    def __init__(self, http, sim, bot):
-        self.http, self.sim, self.bot = http, sim, bot
-        self.offset = 0
-
-    async def call(self, method, **params):
-        form = {k: v if isinstance(v, str) else json.dumps(v) for k, v in params.items()}
-        response = await self.http.post(f"{self.sim.url}/bot{self.bot.token}/{method}", data=form)
-        return await response.json()
-
-    async def send(self, text="hi", chat_id=GROUP, **params):
-        return await self.call("sendMessage", chat_id=chat_id, text=text, **params)
-
-    async def edit(self, message_id, text):
-        return await self.call("editMessageText", chat_id=GROUP, message_id=message_id, text=text)
-
-    async def card(self):
-        await self.send(reply_markup=keyboard())
-        return self.sim.messages(GROUP)[-1]
-
-    async def fetch(self, **params):
-        updates = (await self.call("getUpdates", offset=self.offset, timeout=9, **params))["result"]
-        self.offset = updates[-1]["update_id"] + 1
-        return updates
-
-    async def answer(self, update, text=""):
-        query_id = update["callback_query"]["id"]
-        return await self.call("answerCallbackQuery", callback_query_id=query_id, text=text)
+@pytest.fixture
+def client(telegram):
+    return telegram
 
 
 @pytest.fixture
-async def sim(clock):
-    async with TelegramSimulator(clock) as sim:
-        yield sim
-
-
-@pytest.fixture
-def client(http, sim):
-    bot = sim.add_bot("gate_bot")
-    sim.add_group(GROUP, bot)
-    sim.add_group(FORUM, bot, admin=True, forum=True)
-    sim.add_group(BASIC, bot)
-    return Client(http, sim, bot)
+def sim(client):
+    return client.sim
 
 
 @pytest.mark.parametrize(
@@ -206,7 +163,7 @@ async def test_the_older_of_two_polls_gets_a_conflict(sim, client):
 
 async def test_stopping_ends_an_open_poll(http):
     async with TelegramSimulator() as sim:
-        client = Client(http, sim, sim.add_bot("gate_bot"))
+        client = TelegramClient(http, sim, sim.add_bot("gate_bot"))
         poll = asyncio.create_task(client.call("getUpdates", timeout=50))
         await sim.until(lambda: sim.listening(client.bot))
 
@@ -280,7 +237,8 @@ async def test_methods_and_objects_match_the_specification(sim, client):
     for method, shape in METHODS.items():
         schema = shape.model_json_schema()
         pairs = [(schema, spec["methods"][method])]
-        pairs += [(part, spec["types"][name]) for name, part in schema.get("$defs", {}).items()]
+        parts = schema.get("$defs", {})
+        pairs += [(parts[name], spec["types"][name]) for name in parts.keys() - {"Upload"}]
         for ours, theirs in pairs:
             fields = theirs.get("fields", [])
             assert set(ours["properties"]) <= {field["name"] for field in fields}
@@ -298,6 +256,8 @@ async def test_methods_and_objects_match_the_specification(sim, client):
         ("getMe", {}),
         ("sendMessage", {"chat_id": GROUP, "text": html, "parse_mode": "HTML"}),
         ("editMessageText", {"chat_id": GROUP, "message_id": card.id, "text": "new"}),
+        ("sendPhoto", {"chat_id": FORUM, "photo": png(), "caption": "/status"}),
+        ("sendDocument", {"chat_id": FORUM, "document": b"x"}),
         ("getChatMember", {"chat_id": FORUM, "user_id": client.bot.id}),
         ("getChatMember", {"chat_id": GROUP, "user_id": LIN.number}),
         ("setMyCommands", {"commands": [{"command": "status", "description": "Progress"}]}),
