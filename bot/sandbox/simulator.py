@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Self, TypeVar
 from aiohttp import web
 
 from bot.sandbox.chat import ChatMessage, Person, ShownButton
+from bot.sandbox.courier import Courier, Delivery
 from bot.sandbox.multipart import MAX_BODY_BYTES
 from bot.sandbox.refusals import Refusal
 from bot.sandbox.world import Call, Fault, World
@@ -35,6 +36,7 @@ class Simulator(ABC):
 
     def __init__(self, now: Callable[[], datetime] = utc_now, rate_limits: bool = True) -> None:
         self._world = World(now, rate_limits, self._ANSWER_TIMEOUT)
+        self._courier = Courier(self._world)
 
     async def __aenter__(self) -> Self:
         app = web.Application(client_max_size=MAX_BODY_BYTES)
@@ -51,6 +53,7 @@ class Simulator(ABC):
 
     async def __aexit__(self, *exc_info: object) -> None:
         await self._runner.cleanup()
+        await self._courier.close()
 
     @property
     def calls(self) -> list[Call]:
@@ -60,6 +63,18 @@ class Simulator(ABC):
     def violations(self) -> list[str]:
         """Everything seen so far that a correct client would never do."""
         return self._world.violations
+
+    @property
+    def webhook_deliveries(self) -> list[Delivery]:
+        """The latest requests to webhooks, oldest first, retries and challenges included."""
+        return list(self._courier.deliveries)
+
+    async def replay(self, delivery: Delivery) -> int:
+        """Post a delivery again, byte for byte. Gives the status; the body is not acted on."""
+        answer = await self._courier.post(
+            delivery.url, delivery.headers, delivery.body, self.answer_timeout
+        )
+        return answer.status
 
     @property
     def answer_timeout(self) -> float:
@@ -158,7 +173,7 @@ class Simulator(ABC):
 
     @abstractmethod
     def listening(self, bot: Any) -> bool:
-        """Whether an event would reach the bot right now."""
+        """Whether an event would reach the bot right now: by poll, socket or a served webhook."""
 
     @abstractmethod
     def kick(self, bot: Any, chat: str) -> None:

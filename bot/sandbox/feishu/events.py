@@ -17,6 +17,7 @@ CLICK = "card.action.trigger"
 BOT_ADDED = "im.chat.member.bot.added_v1"
 BOT_DELETED = "im.chat.member.bot.deleted_v1"
 
+CLICK_UNANSWERED = "click: no answer in time (200341)"
 TENANT_KEY = "sandbox"
 MENTION_KEY = "@_user_1"
 OWNER = Person("Owner", 1_000_000_001)

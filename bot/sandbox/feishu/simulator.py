@@ -15,6 +15,7 @@ from bot.sandbox.feishu.card_view import read_card
 from bot.sandbox.feishu.content import check_size
 from bot.sandbox.feishu.socket import SOCKET_PATH, Event, Gateway
 from bot.sandbox.feishu.tenant import Chat, FeishuApp, Tenant
+from bot.sandbox.feishu.webhook import FeishuWebhook
 from bot.sandbox.simulator import Simulator, utc_now
 
 __all__ = ["FeishuApp", "FeishuSimulator"]
@@ -34,6 +35,7 @@ class FeishuSimulator(Simulator):
         self._tenant = Tenant(self._world)
         self._gateway = Gateway(self._world)
         self._api = OpenApi(self._world, self._tenant, self._gateway)
+        self._webhooks: dict[FeishuApp, FeishuWebhook] = {}
         self._delivered: defaultdict[str, list[tuple[FeishuApp, Json]]] = defaultdict(list)
 
     @property
@@ -68,6 +70,22 @@ class FeishuSimulator(Simulator):
     def private_chat(self, person: Person, app: FeishuApp) -> str:
         self._tenant.people[person.number] = person
         return self._tenant.private_chat(person.number, app).id
+
+    async def set_webhook(
+        self, app: FeishuApp, url: str, *, encrypt_key: str = "", verification_token: str = ""
+    ) -> bool:
+        """Save a request URL, as the console does: only if it passes the challenge."""
+        webhook = FeishuWebhook(self._world, self._courier, url, encrypt_key, verification_token)
+        if not await webhook.verify():
+            return False
+        previous = self._webhooks.get(app)
+        self._webhooks[app] = webhook
+        for body in previous.retire() if previous else self._gateway.withdraw(app):
+            webhook.publish(body)
+        webhook.reachable = True  # it has just answered
+        webhook.start()
+        self._world.changed()
+        return True
 
     async def say(
         self,
@@ -115,10 +133,11 @@ class FeishuSimulator(Simulator):
 
     @property
     def idle(self) -> bool:
-        return self._gateway.idle
+        return self._gateway.idle and all(webhook.idle for webhook in self._webhooks.values())
 
     def listening(self, bot: FeishuApp) -> bool:
-        return bool(self._gateway.hearing(bot))
+        webhook = self._webhooks.get(bot)
+        return webhook.reachable if webhook else bool(self._gateway.hearing(bot))
 
     def kick(self, bot: FeishuApp, chat: str) -> None:
         room = self._tenant.chats[chat]
@@ -156,6 +175,8 @@ class FeishuSimulator(Simulator):
         click = events.click_event(app, person, posted, button, form)
         body = events.envelope(app, events.CLICK, click, self._world.now())
         respond = partial(self._apply_response, app, message)
+        if webhook := self._webhooks.get(app):
+            return await webhook.click(body, respond)
         return await self._gateway.click(app, Event(body, on_response=respond))
 
     def _apply_response(self, app: FeishuApp, message: ChatMessage, raw: bytes | None) -> str:
@@ -173,4 +194,7 @@ class FeishuSimulator(Simulator):
 
     def _publish(self, app: FeishuApp, event_type: str, event: Json, fragments: int = 1) -> None:
         body = events.envelope(app, event_type, event, self._world.now())
-        self._gateway.publish(app, Event(body, fragments))
+        if webhook := self._webhooks.get(app):
+            webhook.publish(body)
+        else:
+            self._gateway.publish(app, Event(body, fragments))

@@ -13,6 +13,7 @@ from itertools import count
 from aiohttp import WSMessage, WSMsgType, web
 
 from bot.sandbox.chat import Json
+from bot.sandbox.feishu.events import CLICK_UNANSWERED
 from bot.sandbox.feishu.frames import SERVICE_ID, Ack, event_frames, pong_frame, read_frame
 from bot.sandbox.feishu.tenant import FeishuApp
 from bot.sandbox.refusals import Violation
@@ -91,10 +92,17 @@ class Gateway:
             await asyncio.wait_for(click.settled.wait(), self._world.answer_timeout)
         except TimeoutError:
             if connection in self.hearing(app):
-                self._world.blame("click: no answer in time (200341)")
+                self._world.blame(CLICK_UNANSWERED)
         finally:
             self._settle(app, click)
         return click.toast
+
+    def withdraw(self, app: FeishuApp) -> list[Json]:
+        """Give up the events that the app has not acked, for its webhook to take over."""
+        events = [event for event in self._unacked[app] if event.on_response is None]
+        for event in events:
+            self._settle(app, event)
+        return [event.body for event in events]
 
     def go_deaf(self, app: FeishuApp) -> None:
         for connection in self.hearing(app):

@@ -1,10 +1,12 @@
 """The Bot API as a bot sees it: one HTTP handler, and what each method does."""
 
+from functools import partial
 from typing import Any
 
 from aiohttp import web
 
 from bot.sandbox.chat import Json
+from bot.sandbox.courier import Courier
 from bot.sandbox.multipart import read_form
 from bot.sandbox.rates import Limit, Quota
 from bot.sandbox.refusals import Refusal, Shape, Violation
@@ -12,6 +14,7 @@ from bot.sandbox.telegram import methods
 from bot.sandbox.telegram.bot import TelegramBot
 from bot.sandbox.telegram.content import render
 from bot.sandbox.telegram.room import Posted, Room, user_object
+from bot.sandbox.telegram.webhook import TelegramWebhook
 from bot.sandbox.world import World
 
 CHAT_WRITES = Limit("writes to a chat", 5, seconds=3)
@@ -20,25 +23,30 @@ GROUP_EDITS = Limit("edits in a group", 20, seconds=60)
 BOT_WRITES = Limit("writes by a bot", 30, seconds=1)
 CONTENT_FIELDS = ("text", "entities", "reply_markup")
 GENERAL_TOPIC = 1
+WEBHOOK_ACTIVE = "Conflict: can't use getUpdates method while webhook is active"
 
 
 class BotApi:
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: World, courier: Courier) -> None:
         self.bots: dict[str, TelegramBot] = {}  # by token
         self.rooms: dict[str, Room] = {}
+        self.webhooks: dict[TelegramBot, TelegramWebhook] = {}
         self._world = world
+        self._courier = courier
 
     async def handle(self, request: web.Request) -> web.Response:
         method, params = request.match_info["method"], await _read_parameters(request)
         try:
-            with self._world.serving(method, params or {}):
-                bot = self.bots.get(request.match_info["token"])
-                if bot is None:
-                    raise Refusal("Unauthorized", status=401)
-                result = await self._perform(bot, methods.parse_call(method, params), params or {})
+            result = await self._call(request.match_info["token"], method, params)
         except Refusal as refusal:
             return _error_response(refusal)
         return web.json_response({"ok": True, "result": result})
+
+    async def _call(self, token: str, method: str, params: Json | None) -> object:
+        with self._world.serving(method, params or {}):
+            if (bot := self.bots.get(token)) is None:
+                raise Refusal("Unauthorized", status=401)
+            return await self._perform(bot, methods.parse_call(method, params), params or {})
 
     async def _perform(self, bot: TelegramBot, call: Shape, params: Json) -> object:
         match call:
@@ -49,7 +57,13 @@ class BotApi:
                     "can_read_all_group_messages": hears_all,
                 }
             case methods.GetUpdates():
+                if bot in self.webhooks:
+                    raise Refusal(WEBHOOK_ACTIVE, status=409)
                 return await bot.poll(call)
+            case methods.SetWebhook() | methods.DeleteWebhook():
+                self._replace_webhook(bot, call)
+            case methods.GetWebhookInfo():
+                return self._webhook_info(bot)
             case methods.SendMessage() | methods.SendPhoto() | methods.SendDocument():
                 return self._send(bot, call, params)
             case methods.EditMessageText():
@@ -63,6 +77,29 @@ class BotApi:
             case methods.SetMyCommands(language_code=""):
                 bot.commands = params["commands"]
         return True
+
+    def _replace_webhook(self, bot: TelegramBot, call: methods.DeleteWebhook) -> None:
+        previous = self.webhooks.get(bot)
+        if isinstance(call, methods.SetWebhook) and call.url:
+            caller = partial(self._call, bot.token)
+            self.webhooks[bot] = TelegramWebhook(self._world, self._courier, bot, call, caller)
+            self.webhooks[bot].start()
+            bot.subscribe(call.allowed_updates)
+            bot.end_poll()
+        else:
+            self.webhooks.pop(bot, None)
+        if previous:
+            previous.stop()
+        if call.drop_pending_updates:
+            bot.discard(bot.unconfirmed())
+
+    def _webhook_info(self, bot: TelegramBot) -> Json:
+        return {
+            **(self.webhooks[bot].info if bot in self.webhooks else {"url": ""}),
+            **({"allowed_updates": bot.allowed} if bot.allowed else {}),
+            "has_custom_certificate": False,
+            "pending_update_count": len(bot.unconfirmed()),
+        }
 
     def _send(self, bot: TelegramBot, call: methods.NewMessage, params: Json) -> Json:
         content, fields = render(call)
@@ -150,7 +187,7 @@ async def _read_parameters(request: web.Request) -> Json | None:
         given = {**request.query, **body}
     except (ValueError, TypeError):
         return None
-    return {name: methods.decode_parameter(name, value) for name, value in given.items()}
+    return methods.decode_parameters(given)
 
 
 def _error_response(refusal: Refusal) -> web.Response:

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -18,6 +19,7 @@ RIVAL_POLL = (
     "Conflict: terminated by other getUpdates request; "
     "make sure that only one bot instance is running"
 )
+WEBHOOK_SET = "Conflict: terminated by setWebhook request"
 TOO_OLD = "Bad Request: query is too old and response timeout expired or query ID is invalid"
 
 
@@ -32,13 +34,20 @@ class Query:
     answered: asyncio.Event = field(default_factory=asyncio.Event)
 
 
-@dataclass
+@dataclass(eq=False)
 class QueuedUpdate:
     body: Json
     expires: datetime
     query: Query | None
     # False until an update with a hand-picked id is fetched: an old offset must not swallow it.
     confirmable: bool
+
+    def hand_over(self) -> Json:
+        """The body, now that it is on its way. The time to answer a tap starts here."""
+        self.confirmable = True
+        if self.query:
+            self.query.fetched = time.monotonic()
+        return self.body
 
 
 class TelegramBot:
@@ -48,12 +57,13 @@ class TelegramBot:
         self.token = f"{bot_id}:sandbox-{username}".ljust(46, "0")
         self.privacy = privacy
         self.commands: list[Json] = []  # the menu for users of any language
+        self.allowed: list[str] = []  # kinds of update; empty allows them all
         self._world = world
         self._queue: list[QueuedUpdate] = []
         self._queries: dict[str, Query] = {}
         self._last_update_id = 1000
-        self._allowed: set[str] = set()  # empty allows every kind
         self._open_poll: GetUpdates | None = None
+        self._conflict = RIVAL_POLL  # what a poll is told once it is no longer the open one
         self._previous_poll: tuple[int, datetime] | None = None
 
     @property
@@ -71,7 +81,7 @@ class TelegramBot:
 
     def notify(self, kind: str, content: Json) -> Query | None:
         """Queue an update, unless the bot's last `allowed_updates` left its kind out."""
-        if self._allowed and kind not in self._allowed:
+        if self.allowed and kind not in self.allowed:
             return None
         return self.push({kind: content})
 
@@ -87,11 +97,10 @@ class TelegramBot:
         return query
 
     async def poll(self, call: GetUpdates) -> list[Json]:
-        if call.allowed_updates is not None:
-            self._allowed = set(call.allowed_updates)
+        self.subscribe(call.allowed_updates)
         self._confirm(call.offset)
         limit, seconds = self._throttle(call)
-        self._open_poll = call
+        self._open_poll, self._conflict = call, RIVAL_POLL
         self._world.changed()
         try:
             with suppress(TimeoutError):
@@ -100,16 +109,25 @@ class TelegramBot:
                         lambda: self._open_poll is not call or self.unconfirmed()
                     )
             if self._open_poll is not call:
-                raise Refusal(RIVAL_POLL, status=409)
+                raise Refusal(self._conflict, status=409)
         finally:
             if self._open_poll is call:
                 self._open_poll = None
-        batch = self.unconfirmed()[:limit]
-        for update in batch:
-            update.confirmable = True
-            if update.query:
-                update.query.fetched = time.monotonic()
-        return [update.body for update in batch]
+        return [update.hand_over() for update in self.unconfirmed()[:limit]]
+
+    def subscribe(self, kinds: Sequence[str] | None) -> None:
+        """Without a list, the last one stands."""
+        if kinds is not None:
+            self.allowed = list(kinds)
+
+    def end_poll(self) -> None:
+        """Fail the open poll, because a webhook takes its place."""
+        self._open_poll, self._conflict = None, WEBHOOK_SET
+        self._world.changed()
+
+    def discard(self, updates: list[QueuedUpdate]) -> None:
+        self._queue = [update for update in self.unconfirmed() if update not in updates]
+        self._world.changed()
 
     def answer(self, query_id: str, toast: str) -> None:
         query = self._queries.get(query_id)

@@ -14,7 +14,15 @@ from bot.sandbox.multipart import Upload
 from bot.sandbox.refusals import Shape, Violation, explain
 
 # Every other parameter is JSON-encoded when it travels in a form.
-PLAIN_PARAMETERS = {"text", "caption", "parse_mode", "callback_query_id", "language_code"}
+PLAIN_PARAMETERS = {
+    "text",
+    "caption",
+    "parse_mode",
+    "callback_query_id",
+    "language_code",
+    "url",
+    "secret_token",
+}
 
 UpdateKind = Literal[
     "message", "edited_message", "channel_post", "edited_channel_post", "callback_query",
@@ -80,6 +88,21 @@ class GetUpdates(Shape):
     limit: int = Field(default=100, ge=1, le=100)
     timeout: int = Field(default=0, ge=0)
     allowed_updates: list[UpdateKind] | None = None
+
+
+class DeleteWebhook(Shape):
+    drop_pending_updates: bool = False
+
+
+class SetWebhook(DeleteWebhook):
+    url: str  # an empty one removes the webhook
+    secret_token: str | None = Field(default=None, pattern=r"^[A-Za-z0-9_-]{1,256}$")
+    allowed_updates: list[UpdateKind] | None = None
+    max_connections: int = Field(default=40, ge=1, le=100)
+
+
+class GetWebhookInfo(Shape):
+    pass
 
 
 class Write(Shape):
@@ -151,6 +174,9 @@ class GetChatMember(Shape):
 METHODS: dict[str, type[Shape]] = {
     "getMe": GetMe,
     "getUpdates": GetUpdates,
+    "setWebhook": SetWebhook,
+    "deleteWebhook": DeleteWebhook,
+    "getWebhookInfo": GetWebhookInfo,
     "sendMessage": SendMessage,
     "sendPhoto": SendPhoto,
     "sendDocument": SendDocument,
@@ -162,7 +188,11 @@ METHODS: dict[str, type[Shape]] = {
 }
 
 
-def decode_parameter(name: str, value: Any) -> Any:
+def decode_parameters(given: Json) -> Json:
+    return {name: _decode(name, value) for name, value in given.items()}
+
+
+def _decode(name: str, value: Any) -> Any:
     if name in PLAIN_PARAMETERS or not isinstance(value, str):
         return value
     try:

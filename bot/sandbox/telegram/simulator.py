@@ -36,7 +36,7 @@ class TelegramSimulator(Simulator):
 
     def __init__(self, now: Callable[[], datetime] = utc_now, rate_limits: bool = True) -> None:
         super().__init__(now, rate_limits)
-        self._api = BotApi(self._world)
+        self._api = BotApi(self._world, self._courier)
         self._rooms = self._api.rooms
         self._query_ids = count(1)
 
@@ -105,7 +105,8 @@ class TelegramSimulator(Simulator):
         return not any(bot.unconfirmed() for bot in self._api.bots.values())
 
     def listening(self, bot: TelegramBot) -> bool:
-        return bot.polling
+        webhook = self._api.webhooks.get(bot)
+        return webhook.reachable if webhook else bot.polling
 
     def kick(self, bot: TelegramBot, chat: str) -> None:
         """In a private chat, this is the person blocking the bot."""

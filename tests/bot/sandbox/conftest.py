@@ -1,3 +1,4 @@
+import asyncio
 import json
 import struct
 from base64 import b64encode
@@ -6,6 +7,7 @@ from io import BytesIO
 
 import aiohttp
 import pytest
+from aiohttp import web
 from lark_channel.ws.pb.pbbp2_pb2 import Frame
 
 from bot.sandbox.chat import Person
@@ -38,6 +40,48 @@ def clock():
 async def http():
     async with aiohttp.ClientSession() as session:
         yield session
+
+
+class Receiver:
+    """A webhook on loopback. The test takes each request and says what the answer is."""
+
+    def __init__(self):
+        self.port = 0
+        self._requests = asyncio.Queue()
+
+    async def start(self):
+        app = web.Application()
+        app.router.add_post("/hook", self._handle)
+        self._runner = web.AppRunner(app, shutdown_timeout=0.01)
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", self.port).start()
+        self.port = self._runner.addresses[0][1]
+        self.url = f"http://127.0.0.1:{self.port}/hook"
+
+    async def stop(self):
+        await self._runner.cleanup()
+
+    async def take(self):
+        """The next request's headers and body, and a function that answers it."""
+        return await asyncio.wait_for(self._requests.get(), 10)
+
+    async def answer(self, response=None, status=200):
+        headers, body, respond = await self.take()
+        respond(web.json_response(response or {}, status=status))
+        return headers, body
+
+    async def _handle(self, request):
+        response = asyncio.Future()
+        self._requests.put_nowait((request.headers, await request.read(), response.set_result))
+        return await response
+
+
+@pytest.fixture
+async def receiver():
+    receiver = Receiver()
+    await receiver.start()
+    yield receiver
+    await receiver.stop()
 
 
 def png(width=4, height=3):

@@ -254,6 +254,8 @@ async def test_methods_and_objects_match_the_specification(sim, client):
     html = '<a href="tg://user?id=11">Lin</a> <code>x</code>'
     for method, params in [
         ("getMe", {}),
+        ("getWebhookInfo", {}),
+        ("deleteWebhook", {}),
         ("sendMessage", {"chat_id": GROUP, "text": html, "parse_mode": "HTML"}),
         ("editMessageText", {"chat_id": GROUP, "message_id": card.id, "text": "new"}),
         ("sendPhoto", {"chat_id": FORUM, "photo": png(), "caption": "/status"}),
