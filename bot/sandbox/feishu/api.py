@@ -1,5 +1,6 @@
 """Feishu's REST API as an app sees it."""
 
+from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
 from typing import Literal
@@ -10,13 +11,18 @@ from pydantic import Field
 from bot.sandbox.chat import Content, Json
 from bot.sandbox.feishu.content import BAD_PARAMETER, read_content
 from bot.sandbox.feishu.http import API_RATE_LIMITED, Incoming, api_handler
+from bot.sandbox.feishu.reactions import Reactions
 from bot.sandbox.feishu.socket import Gateway
 from bot.sandbox.feishu.tenant import Chat, FeishuApp, Posted, Tenant, person_number
 from bot.sandbox.feishu.tokens import Tokens
+from bot.sandbox.feishu.uploads import upload_file, upload_image
 from bot.sandbox.rates import Limit, Quota
 from bot.sandbox.refusals import Refusal, Shape, Violation
 from bot.sandbox.world import World
 
+Action = Callable[[FeishuApp, Incoming], Json]
+
+IM = "/open-apis/im/v1"
 CHAT_SENDS = Limit("messages to a chat", 5, seconds=1)
 MESSAGE_PATCHES = Limit("patches of a message", 5, seconds=1)
 API_LIMITS = (Limit("calls of an API", 50, seconds=1), Limit("calls of an API", 1000, seconds=60))
@@ -51,7 +57,7 @@ class SendQuery(Shape):
 
 
 class NewMessage(Shape):
-    msg_type: Literal["text", "interactive"]
+    msg_type: Literal["text", "post", "interactive", "image", "file"]
     content: str
     uuid: str | None = Field(default=None, max_length=50)
 
@@ -74,10 +80,12 @@ class OpenApi:
         self._world = world
         self._tenant = tenant
         self._gateway = gateway
+        self._reactions = Reactions(world, tenant)
         self._by_uuid: dict[tuple[FeishuApp, str], Posted] = {}
 
     def routes(self) -> list[web.RouteDef]:
-        messages = "/open-apis/im/v1/messages"
+        messages = f"{IM}/messages"
+        reactions = messages + "/{message_id}/reactions"
         table = [
             ("token", "POST", "/open-apis/auth/v3/tenant_access_token/internal", self._token),
             ("bot_info", "GET", "/open-apis/bot/v3/info", self._bot_info),
@@ -85,8 +93,16 @@ class OpenApi:
             ("send", "POST", messages, self._send),
             ("reply", "POST", messages + "/{message_id}/reply", self._reply),
             ("patch", "PATCH", messages + "/{message_id}", self._patch),
-            ("unknown", "*", "/{path:.*}", self._unknown),
         ]
+        metered: list[tuple[str, str, str, Action]] = [
+            ("react", "POST", reactions, self._reactions.add),
+            ("unreact", "DELETE", reactions + "/{reaction_id}", self._reactions.remove),
+            ("upload_image", "POST", f"{IM}/images", partial(upload_image, self._tenant)),
+            ("upload_file", "POST", f"{IM}/files", partial(upload_file, self._tenant)),
+        ]
+        for method, verb, path, act in metered:
+            table.append((method, verb, path, partial(self._metered, method, act)))
+        table.append(("unknown", "*", "/{path:.*}", self._unknown))
         return [
             web.route(verb, path, api_handler(self._world, method, perform))
             for method, verb, path, perform in table
@@ -135,6 +151,12 @@ class OpenApi:
         posted.shown.edit(content, incoming.json or {})
         return {"data": {}}
 
+    def _metered(self, method: str, act: Action, incoming: Incoming) -> Json:
+        """A call that needs a token, and has no rate limit but that of every API."""
+        app = self._caller(incoming)
+        self._charge(method, app)
+        return {"data": act(app, incoming)}
+
     def _unknown(self, incoming: Incoming) -> Json:
         raise Violation(f"no API {incoming.request.method} {incoming.request.path}", status=404)
 
@@ -164,8 +186,7 @@ class OpenApi:
         return self.tokens.bearer(incoming.request.headers.get("Authorization", ""))
 
     def _read(self, app: FeishuApp, incoming: Incoming, message_type: str, content: str) -> Content:
-        directory = partial(self._tenant.mention_name, app)
-        return read_content(message_type, content, len(incoming.raw), directory)
+        return read_content(message_type, content, len(incoming.raw), self._tenant.directory(app))
 
     def _recipient(self, app: FeishuApp, id_type: str, receive_id: str) -> Chat:
         if id_type == "chat_id" and receive_id.startswith("oc_"):
@@ -193,8 +214,8 @@ class OpenApi:
             raise Refusal("The message was withdrawn", code=RECALLED)
         return posted
 
-    def _charge(self, method: str, app: FeishuApp, quota: Quota) -> None:
-        quotas: list[Quota] = [quota, *((limit, (app, method)) for limit in API_LIMITS)]
+    def _charge(self, method: str, app: FeishuApp, *own: Quota) -> None:
+        quotas: list[Quota] = [*own, *((limit, (app, method)) for limit in API_LIMITS)]
         if excess := self._world.rates.charge(self._world.now(), quotas):
             reason = f"rate limit: over {excess.limit}"
             if excess.limit not in API_LIMITS:

@@ -2,17 +2,17 @@
 
 import json
 import secrets
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
-from pydantic import ValidationError
 
 from bot.sandbox.chat import Json
-from bot.sandbox.feishu.content import BAD_PARAMETER
-from bot.sandbox.refusals import Refusal, Shape, Violation, explain
+from bot.sandbox.feishu.content import BAD_PARAMETER, validate
+from bot.sandbox.multipart import read_form
+from bot.sandbox.refusals import Refusal, Shape, Violation
 from bot.sandbox.world import World
 
 S = TypeVar("S", bound=Shape)
@@ -24,7 +24,8 @@ API_RATE_LIMITED = 99991400
 @dataclass(frozen=True)
 class Incoming:
     request: web.Request
-    raw: bytes
+    raw: bytes = b""
+    parts: Json | None = None  # of a multipart body, in place of `raw`
 
     @property
     def json(self) -> Json | None:
@@ -37,16 +38,24 @@ class Incoming:
     def body(self, shape: type[S], *, any_content_type: bool = False) -> S:
         if not any_content_type and self.request.content_type != "application/json":
             raise Violation("Content-Type must be application/json", code=BAD_PARAMETER)
-        return _validate(shape, self.json)
+        return validate(shape, self.json)
+
+    def form(self, shape: type[S], code: int) -> S:
+        if self.parts is None:
+            raise Violation("the body must be multipart/form-data", code=code)
+        return validate(shape, self.parts, code)
 
     def query(self, shape: type[S]) -> S:
-        return _validate(shape, dict(self.request.query))
+        return validate(shape, dict(self.request.query))
 
 
 def api_handler(world: World, method: str, perform: Callable[[Incoming], Json]) -> Handler:
     async def handle(request: web.Request) -> web.Response:
-        incoming = Incoming(request, await request.read())
-        params = {**request.match_info, **request.query, **(incoming.json or {})}
+        if request.content_type == "multipart/form-data":
+            incoming = Incoming(request, parts=await read_form(request))
+        else:
+            incoming = Incoming(request, await request.read())
+        params = {**request.match_info, **request.query, **(incoming.parts or incoming.json or {})}
         headers = {"X-Tt-Logid": secrets.token_hex(16)}
         try:
             with world.serving(method, params):
@@ -60,10 +69,3 @@ def api_handler(world: World, method: str, perform: Callable[[Incoming], Json]) 
         return web.json_response({"code": 0, "msg": "success", **result}, headers=headers)
 
     return handle
-
-
-def _validate(shape: type[S], data: Mapping[str, object] | None) -> S:
-    try:
-        return shape.model_validate(data)
-    except ValidationError as error:
-        raise Violation(explain(error), code=BAD_PARAMETER) from None

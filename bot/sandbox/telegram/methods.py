@@ -10,14 +10,27 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, ValidationError, field_validator
 
 from bot.sandbox.chat import Json
+from bot.sandbox.multipart import Upload
 from bot.sandbox.refusals import Shape, Violation, explain
 
 # Every other parameter is JSON-encoded when it travels in a form.
-PLAIN_PARAMETERS = {"text", "parse_mode", "callback_query_id", "language_code"}
+PLAIN_PARAMETERS = {
+    "text",
+    "caption",
+    "parse_mode",
+    "callback_query_id",
+    "language_code",
+    "url",
+    "secret_token",
+}
 
 UpdateKind = Literal[
     "message", "edited_message", "channel_post", "edited_channel_post", "callback_query",
     "inline_query", "message_reaction", "my_chat_member", "chat_member", "chat_join_request",
+]  # fmt: skip
+ChatAction = Literal[
+    "typing", "upload_photo", "record_video", "upload_video", "record_voice", "upload_voice",
+    "upload_document", "choose_sticker", "find_location", "record_video_note", "upload_video_note",
 ]  # fmt: skip
 
 
@@ -46,6 +59,12 @@ class InlineKeyboardMarkup(Shape):
         return [button for row in self.inline_keyboard for button in row]
 
 
+class ForceReply(Shape):
+    force_reply: Literal[True]
+    input_field_placeholder: str | None = Field(default=None, min_length=1, max_length=64)
+    selective: bool = False
+
+
 class ReplyParameters(Shape):
     message_id: int
     allow_sending_without_reply: bool = False
@@ -71,24 +90,68 @@ class GetUpdates(Shape):
     allowed_updates: list[UpdateKind] | None = None
 
 
+class DeleteWebhook(Shape):
+    drop_pending_updates: bool = False
+
+
+class SetWebhook(DeleteWebhook):
+    url: str  # an empty one removes the webhook
+    secret_token: str | None = Field(default=None, pattern=r"^[A-Za-z0-9_-]{1,256}$")
+    allowed_updates: list[UpdateKind] | None = None
+    max_connections: int = Field(default=40, ge=1, le=100)
+
+
+class GetWebhookInfo(Shape):
+    pass
+
+
 class Write(Shape):
     """What sending and editing have in common."""
 
     chat_id: int | str
-    text: str
     parse_mode: Literal["HTML"] | None = None
+
+
+class WriteText(Write):
+    text: str
     link_preview_options: LinkPreviewOptions | None = None
-    reply_markup: InlineKeyboardMarkup | None = None
 
 
-class SendMessage(Write):
+class Send(Write):
     message_thread_id: int | None = None
     reply_parameters: ReplyParameters | None = None
+    reply_markup: InlineKeyboardMarkup | ForceReply | None = None
     disable_notification: bool = False
 
 
-class EditMessageText(Write):
+class SendMessage(Send, WriteText):
+    pass
+
+
+class SendPhoto(Send):
+    photo: Upload  # a file_id or a URL is not simulated
+    caption: str = ""
+
+
+class SendDocument(Send):
+    document: Upload
+    caption: str = ""
+    disable_content_type_detection: bool = False
+
+
+SendFile = SendPhoto | SendDocument
+NewMessage = SendMessage | SendFile
+
+
+class EditMessageText(WriteText):
     message_id: int
+    reply_markup: InlineKeyboardMarkup | None = None
+
+
+class SendChatAction(Shape):
+    chat_id: int | str
+    action: ChatAction
+    message_thread_id: int | None = None
 
 
 class AnswerCallbackQuery(Shape):
@@ -111,15 +174,25 @@ class GetChatMember(Shape):
 METHODS: dict[str, type[Shape]] = {
     "getMe": GetMe,
     "getUpdates": GetUpdates,
+    "setWebhook": SetWebhook,
+    "deleteWebhook": DeleteWebhook,
+    "getWebhookInfo": GetWebhookInfo,
     "sendMessage": SendMessage,
+    "sendPhoto": SendPhoto,
+    "sendDocument": SendDocument,
     "editMessageText": EditMessageText,
+    "sendChatAction": SendChatAction,
     "answerCallbackQuery": AnswerCallbackQuery,
     "setMyCommands": SetMyCommands,
     "getChatMember": GetChatMember,
 }
 
 
-def decode_parameter(name: str, value: Any) -> Any:
+def decode_parameters(given: Json) -> Json:
+    return {name: _decode(name, value) for name, value in given.items()}
+
+
+def _decode(name: str, value: Any) -> Any:
     if name in PLAIN_PARAMETERS or not isinstance(value, str):
         return value
     try:

@@ -1,7 +1,7 @@
 """Telegram as its users see it: groups to set up, things to say and buttons to tap."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import datetime
 from itertools import count
@@ -36,7 +36,7 @@ class TelegramSimulator(Simulator):
 
     def __init__(self, now: Callable[[], datetime] = utc_now, rate_limits: bool = True) -> None:
         super().__init__(now, rate_limits)
-        self._api = BotApi(self._world)
+        self._api = BotApi(self._world, self._courier)
         self._rooms = self._api.rooms
         self._query_ids = count(1)
 
@@ -105,7 +105,8 @@ class TelegramSimulator(Simulator):
         return not any(bot.unconfirmed() for bot in self._api.bots.values())
 
     def listening(self, bot: TelegramBot) -> bool:
-        return bot.polling
+        webhook = self._api.webhooks.get(bot)
+        return webhook.reachable if webhook else bot.polling
 
     def kick(self, bot: TelegramBot, chat: str) -> None:
         """In a private chat, this is the person blocking the bot."""
@@ -135,7 +136,9 @@ class TelegramSimulator(Simulator):
     def _routes(self) -> list[web.RouteDef]:
         return [web.route("*", "/bot{token}/{method}", self._api.handle)]
 
-    async def _press(self, person: Person, message: ChatMessage, button: ShownButton) -> str | None:
+    async def _press(
+        self, person: Person, message: ChatMessage, button: ShownButton, form: Mapping[str, str]
+    ) -> str | None:
         room = self._rooms[message.chat]
         room.people[person.number] = person
         posted = room.posted[message.id]
