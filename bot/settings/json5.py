@@ -78,6 +78,8 @@ def _included(value: Any, chain: tuple[Path, ...], top: Path, file: Path) -> Any
         path = (file.parent / str(name)).resolve()
         if not path.is_relative_to(top):
             raise UserError(f"{file}: $include: {name} is outside {top}. Move it there.")
+        if not path.is_file():
+            raise UserError(f"{file}: $include: there is no file {path}")
         if path in chain or len(chain) > _DEEPEST_INCLUDE:
             raise UserError(f"{file}: $include: {name} includes itself, or is nested too deeply.")
         parts.append(_included(_parse(path), (*chain, path), top, path))

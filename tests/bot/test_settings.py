@@ -90,7 +90,7 @@ def test_shorthands_for_peer_bindings(load):
         ({"channels": {"telegram": {"proxy": "socks5://u:hunter2#x@h:1"}}}, "%23"),
         ({"channels": {"feishu": [KEYS, KEYS]}}, "a name of its own"),
         ({"channels": {"lark": KEYS}}, 'domain: "lark"'),
-        ({"agents": {"$include": "./agents.json5"}}, "$include is not followed"),
+        ({"agents": {"$include": "./agents.json5"}}, "$include: there is no file"),
         ("[]", "write an object"),
     ],
 )
