@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Set-up keeps off standard input and output, so that the demo can be piped.
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt </dev/null >&2
 
-.PHONY: demo test lint bench lock
+.PHONY: demo test lint interop bench lock
 
 demo: .venv/has-product
 	@$(BIN)/phasegate demo $(ARGS)
@@ -17,9 +17,13 @@ lint: .venv/has-tools
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+interop: .venv/has-tools
+	interop/run $(ARGS)
+
 bench: .venv/has-product
 	$(BIN)/python -m benchmarks.telegram
 	$(BIN)/python -m benchmarks.driving
+	$(BIN)/python -m benchmarks.callers
 
 lock: $(BIN)/python
 	$(BIN)/python -m pip install --quiet uv

@@ -15,7 +15,12 @@ if TYPE_CHECKING:
 _ROOM = 3500
 _SPAN_COST = 40  # its markup counts too, and Telegram keeps only 100 styles in a message
 _MOST_MESSAGES = 10
-_ADDRESS = re.compile(r"(https?://[!#-&(-;=?-~]{1,500}(?<![.,;:!?)\]]))")
+# Narrow, since Feishu refuses a whole message for one address that it cannot read.
+_ADDRESS = re.compile(
+    r"(https?://[a-z0-9][a-z0-9.-]{0,250}(?::\d{1,5})?"
+    r"(?:[/?#][\w.~/?#=&+%:@,;-]{0,500})?(?<![.,;:?]))",
+    re.ASCII | re.IGNORECASE,
+)
 _MARKS: dict[str, Style] = {"strong": "bold", "em": "italic", "s": "struck"}
 
 
@@ -79,13 +84,13 @@ def _pages(spans: Iterator[Span]) -> Iterator[list[Span]]:
         if page and size + cost > _ROOM:
             yield page
             page, size = [], 0
+        if page and not (span.styles or page[-1].styles):
+            span = Span(page.pop().text + span.text)
         if page or span.text.strip():
             page.append(span)
             size += cost
-    while page and not page[-1].text.strip():
-        page.pop()
     if page:
-        yield page
+        yield [*page[:-1], replace(page[-1], text=page[-1].text.rstrip())]
 
 
 def _pieces(span: Span) -> Iterator[Span]:

@@ -36,12 +36,12 @@ async def phasegate(office):
     """Starts the program itself."""
     started = []
 
-    async def start(*arguments):
+    async def start(*arguments, **more):
         variables = {"PHASEGATE_HOME": "home", "PYTHONPATH": str(ROOT), "PATH": os.defpath}
         process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-m", "bot", *arguments),
             cwd=office.folder,
-            env=variables,
+            env=variables | more,
             stdin=PIPE,
             stdout=PIPE,
             stderr=PIPE,

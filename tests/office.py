@@ -5,6 +5,8 @@ import json
 import os
 from pathlib import Path
 
+import aiohttp
+
 from bot.demo.stage import Stage
 from bot.sandbox.chat import Person
 
@@ -62,8 +64,11 @@ class Group:
     def said(self, words):
         return [post for post in self.posts if words in post.text]
 
-    async def card(self):
-        return (await self.platform.until(lambda: self.cards))[-1]
+    async def card(self, words=""):
+        return (await self.platform.until(lambda: [c for c in self.cards if words in c.text]))[-1]
+
+    async def post(self, words):
+        return (await self.platform.until(lambda: self.said(words)))[-1]
 
     async def say(self, text, who=AMY, **how):
         """Returns what the bot says back."""
@@ -129,6 +134,15 @@ class Office(Stage):
     async def drive(self, document):
         self.write(document)
         await self.work()
+
+    async def http(self, method, path, body=None, headers=None, **more):
+        """Returns the status and the body."""
+        address = json.loads((self.folder / "home/api.json").read_text())
+        headers = {"Authorization": f"Bearer {address['token']}"} if headers is None else headers
+        call = aiohttp.request(method, address["url"] + path, json=body, headers=headers, **more)
+        async with call as answer:
+            is_json = answer.content_type == "application/json"
+            return answer.status, await (answer.json() if is_json else answer.text())
 
     def read(self, name):
         return (self.path.parent / name).read_text()

@@ -56,9 +56,10 @@ def _post_lines(prose: tuple[Span, ...]) -> list[list[Json]]:
             lines[-1].append({"tag": "a", "text": span.text, "href": span.text})
         else:
             styles = [_POST_STYLES[style] for style in span.styles if style in _POST_STYLES]
+            style = {"style": styles} if styles else {}
             for number, text in enumerate(span.text.split("\n")):
                 lines += [[]] if number else []
-                lines[-1] += [{"tag": "text", "text": text, "style": styles}] if text else []
+                lines[-1] += [{"tag": "text", "text": text, **style}] if text else []
     return [line or [{"tag": "text", "text": ""}] for line in lines]
 
 
