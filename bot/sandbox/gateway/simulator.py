@@ -1,0 +1,133 @@
+"""The controls that the simulated gateway offers to a test."""
+
+import asyncio
+from collections.abc import Callable, Collection
+from typing import Self, TypeVar
+
+from aiohttp import web
+
+from bot.sandbox.gateway.approvals import Approval
+from bot.sandbox.gateway.runs import Runs
+from bot.sandbox.gateway.server import SCOPES, Server
+from bot.sandbox.gateway.turn import Turn
+from bot.sandbox.simulator import utc_now
+from bot.sandbox.world import World
+
+T = TypeVar("T")
+
+
+class GatewaySimulator:
+    """An OpenClaw gateway on a loopback port, whose agents do only what the test tells them."""
+
+    def __init__(
+        self,
+        agents: Collection[str] = ("main", "writer"),
+        token: str = "sandbox-gateway-token",
+        tick_interval: float = 30,
+    ) -> None:
+        self.token = token
+        self.port = 0  # chosen at the first start
+        self.on_turn: Callable[[Turn], None] | None = None
+        self._world = World(utc_now, rate_limits=False, answer_timeout=0)
+        self._runs = Runs(self._world, agents, self._began)
+        self._server = Server(self._world, self._runs, token, tick_interval)
+        self._runner: web.AppRunner | None = None
+        self.calls, self.violations = self._world.calls, self._world.violations
+        self.turns = self._runs.turns
+
+    async def __aenter__(self) -> Self:
+        await self.start()
+        return self
+
+    async def __aexit__(self, *exc_info: object) -> None:
+        await self.stop()
+
+    @property
+    def url(self) -> str:
+        return f"ws://127.0.0.1:{self.port}"
+
+    @property
+    def connected(self) -> int:
+        return sum(connection.greeting is not None for connection in self._server.connections)
+
+    async def until(self, predicate: Callable[[], T | None], timeout: float = 10) -> T:  # noqa: ASYNC109
+        """The predicate's first truthy value. It is asked again whenever the simulator changes."""
+        try:
+            return await asyncio.wait_for(self._world.wait_for(predicate), timeout)
+        except TimeoutError:
+            recent = [(call.method, call.status) for call in self.calls[-8:]]
+            raise TimeoutError(
+                f"not true within {timeout} s; last calls: {recent}; violations: {self.violations}"
+            ) from None
+
+    async def start(self, resume: bool = True) -> None:
+        """Listen. The real one resumes seconds later: to see that gap, call `resume` yourself."""
+        app = web.Application()
+        app.add_routes(self._server.routes())
+        self._server.draining = False
+        self._runner = web.AppRunner(
+            app, handler_cancellation=True, shutdown_timeout=0.01, access_log=None
+        )
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", self.port).start()
+        self.port = self._runner.addresses[0][1]
+        if resume:
+            self.resume()
+
+    def resume(self) -> None:
+        self._runs.resume()
+
+    def drain(self) -> None:
+        """Begin a graceful stop: turns and open waits go on; ticks and new calls do not."""
+        self._server.draining = True
+
+    async def stop(self, gracefully: bool = False) -> None:
+        """Crash, or end as after a SIGTERM once the time for draining is up."""
+        self.drain()
+        if gracefully:
+            self._server.say_goodbye()
+        else:
+            self.drop_connections()
+        self._runs.interrupt(gracefully)
+        self._server.approvals.known.clear()
+        await self.until(lambda: not self._server.connections, timeout=15)
+        if runner := self._runner:
+            self._runner = None
+            await runner.cleanup()
+
+    def drop_connections(self) -> None:
+        for connection in self._server.connections:
+            connection.drop()
+        self._world.changed()
+
+    def lose_next_answer(self, method: str) -> None:
+        """Perform the next such call, and drop its socket in place of the answer."""
+        if method not in (*SCOPES, "connect"):
+            raise ValueError(f"{method!r} is none of {sorted(SCOPES)}")
+        self._server.answers_to_lose[method] += 1
+
+    def forget_results(self) -> None:
+        self._runs.forget_results()
+
+    def request_approval(
+        self,
+        command: str,
+        agent: str = "main",
+        cwd: str = "/work",
+        allowed: Collection[str] = ("allow-once", "deny"),
+    ) -> Approval:
+        origin = {"agentId": agent, "sessionKey": f"agent:{agent}:main", "runId": None}
+        return self._server.approvals.ask(
+            {"command": command, "cwd": cwd, "allowedDecisions": list(allowed), **origin}
+        )
+
+    def resolve_elsewhere(self, approval: Approval, decision: str) -> None:
+        self._server.approvals.settle(approval, decision, by="openclaw-control-ui")
+        self._world.changed()
+
+    def _began(self, turn: Turn) -> None:
+        try:
+            if self.on_turn:
+                self.on_turn(turn)
+        except Exception as error:  # it runs in a socket's task, where no test would see it
+            self._world.blame(f"on_turn raised {error!r}")
