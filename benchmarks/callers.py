@@ -1,4 +1,4 @@
-"""Scripts that wait for a person: their start, their return, and a tap beside a thousand of them."""
+"""Scripts that wait for a person: their start, their return, and a tap beside 1,000 of them."""
 
 import asyncio
 import json

@@ -71,7 +71,9 @@ async def test_a_relayed_turn_is_answered_and_decides_nothing(office, channel):
 
 
 async def test_the_skill_is_found(office, openclaw, model):
-    skills = json.loads(await openclaw.command("skills", "list", "--json"))["skills"]
+    skills = json.loads(await openclaw.command("skills", "list", "--agent", "main", "--json"))[
+        "skills"
+    ]
     assert [skill["eligible"] for skill in skills if skill["name"] == "phasegate"] == [True]
 
 

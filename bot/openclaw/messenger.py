@@ -18,7 +18,7 @@ from bot.settings.openclaw import GatewayAddress
 from handlers.events import AgentAnswered, Event, GatewayTrouble
 from handlers.steps import GatewayEffect, Relay, Resolve, Wake
 
-_TURN_SECONDS = 30 * 60
+_TALK_SECONDS = 30 * 60
 
 
 class Messenger:
@@ -59,27 +59,34 @@ class Messenger:
         run = await self._engine.ask(lambda ctx: ctx.state.run_at(wake.path))
         if run is None or run.wakes != wake.number:
             return None
-        try:
-            for key in (token, f"{token}-again"):  # a crash of the gateway may swallow the first
-                turn = Turn(self.gateway, audience, wake.session, key)
-                await turn.begin(wake.text, None, maybe_sent)
-                if (ending := await turn.end(within=_TURN_SECONDS)).kind != "lost":
-                    break
-        except Refused as refusal:
-            ending = Ending("error", str(refusal))
-        return (
-            GatewayTrouble("declined", ending.text, wake.agent) if ending.kind == "error" else None
-        )
+        ending = await self._turn(wake, audience, token, maybe_sent)
+        if ending.kind == "lost":  # a wake does no harm twice
+            ending = await self._turn(wake, audience, f"{token}-again", maybe_sent)
+        if ending.kind == "error":
+            return GatewayTrouble("declined", ending.text, wake.agent)
+        return None
 
     async def _relay(self, relay: Relay, token: str, maybe_sent: bool) -> AgentAnswered:
-        turn = Turn(self.gateway, Audience(relay.agent, relay), relay.session, token)
-        channel = self._channels.get(relay.place.bot)
-        try:
-            await turn.begin(relay.text, _TURN_SECONDS, maybe_sent)
-            async with channel.typing(relay.place, relay.message_id) if channel else nullcontext():
-                ending = await turn.end(within=2 * _TURN_SECONDS)
-        except Refused as refusal:
-            ending = Ending("error", str(refusal))
+        audience, channel = Audience(relay.agent, relay), self._channels.get(relay.place.bot)
+        await self.gateway.ready(audience)
+        async with channel.typing(relay.place, relay.message_id) if channel else nullcontext():
+            ending = await self._turn(relay, audience, token, maybe_sent)
         if ending.kind == "ok":
             return AgentAnswered(relay, ending.text)
         return AgentAnswered(relay, "", ending.text or ending.kind)
+
+    async def _turn(
+        self, what: Wake | Relay, audience: Audience, key: str, maybe_sent: bool
+    ) -> Ending:
+        """A woken agent goes on to do phases, so only a talk is given a limit."""
+        limit = _TALK_SECONDS if isinstance(what, Relay) else None
+        while True:
+            turn = Turn(self.gateway, audience, what.session, key)
+            try:
+                await turn.begin(what.text, limit, maybe_sent)
+                ending = await turn.end(within=2 * _TALK_SECONDS)
+            except Refused as refusal:
+                return Ending("error", str(refusal))
+            if ending.kind != "dropped":
+                return ending
+            key += "x"

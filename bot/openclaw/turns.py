@@ -8,11 +8,12 @@ transcript is the truth.
 import asyncio
 from dataclasses import dataclass
 from math import ceil
-from typing import Any, Literal
+from typing import Literal
 
 from bot.logs import redact
 from bot.openclaw.connection import Connection, Json
 from bot.openclaw.gateway import Audience, Gateway
+from bot.openclaw.transcript import Transcript
 
 _WAIT_SECONDS = 30
 _RESUME_SECONDS = 0.25  # between looks at a turn that the gateway is about to resume
@@ -21,24 +22,10 @@ _MESSAGES_READ = 1000
 
 @dataclass(frozen=True)
 class Ending:
-    kind: Literal["ok", "timeout", "aborted", "error", "lost"]
+    """`dropped`: it never began, so it may be sent again under a new key. `lost`: it may have."""
+
+    kind: Literal["ok", "timeout", "aborted", "error", "dropped", "lost"]
     text: str = ""
-
-
-class Transcript:
-    def __init__(self, history: Json, key: str) -> None:
-        messages, info = history.get("messages") or [], history.get("sessionInfo") or {}
-        ours = [n for n, message in enumerate(messages) if _key_of(message) == f"{key}:user"]
-        queued = [
-            each.get("runId") for each in (history.get("pendingInputs") or {}).get("items", ())
-        ]
-        self.is_empty = not messages
-        self.running: list[str] = info.get("activeRunIds") or []
-        self.has_turn = bool(ours) or key in (*queued, *self.running)
-        self.status = info.get("status")
-        self.is_busy = bool(info.get("hasActiveRun")) or self.status == "running"
-        # Our message may have scrolled out of what was read.
-        self.answer = next(filter(None, map(_answer_in, messages[ours[0] if ours else 0 :])), "")
 
 
 class Turn:
@@ -79,18 +66,18 @@ class Turn:
             seconds = _WAIT_SECONDS if connection is self._sent_on else 0
             while not (ending := _ending(await _wait(connection, self._key, seconds))):
                 seen, seconds = await self._transcript(connection), 0
-                if self._key in seen.running:
+                if seen.is_live:
                     seconds = _WAIT_SECONDS
+                elif seen.was_dropped:
+                    return Ending("dropped")
                 elif not (seen.has_turn or alone):
                     return Ending("lost")
-                elif not seen.is_busy or (seen.answer and not alone):
-                    ending = _ending(
-                        await _wait(connection, self._key, 0)
-                    )  # it may just have ended
+                elif not seen.is_busy or (seen.is_past and not alone):
+                    ending = _ending(await _wait(connection, self._key, 0))  # as of just now
                     return ending or _ending_by(seen)
                 else:
-                    for other in seen.running[:1]:
-                        await _wait(connection, other, _WAIT_SECONDS)
+                    if seen.running:
+                        await _wait(connection, seen.running, _WAIT_SECONDS)
                     await asyncio.sleep(_RESUME_SECONDS)
             return ending
 
@@ -125,8 +112,6 @@ def _ending(waited: Json) -> Ending | None:
     match waited:
         case {"status": "ok"}:
             return Ending("ok", redact((waited.get("terminalReply") or {}).get("text") or ""))
-        case {"stopReason": "restart"}:
-            return None
         case {"status": "error", "stopReason": "rpc"}:
             return Ending("aborted")
         case {"status": "error"}:
@@ -139,16 +124,6 @@ def _ending(waited: Json) -> Ending | None:
 def _ending_by(seen: Transcript) -> Ending:
     if seen.answer or seen.status == "done":
         return Ending("ok", redact(seen.answer))
+    if seen.status == "failed":
+        return Ending("error", redact(seen.error))
     return Ending("timeout" if seen.status == "timeout" else "lost")
-
-
-def _key_of(message: Json) -> Any:
-    return message.get("idempotencyKey") or (message.get("__openclaw") or {}).get("idempotencyKey")
-
-
-def _answer_in(message: Json) -> str:
-    content = message.get("content") or ""
-    parts = [{"type": "text", "text": content}] if isinstance(content, str) else content
-    if message.get("role") != "assistant" or any(p.get("type") == "toolCall" for p in parts):
-        return ""
-    return "\n".join(part["text"] for part in parts if part.get("type") == "text")

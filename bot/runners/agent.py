@@ -82,7 +82,7 @@ def _exit(ending: Ending) -> Exit:
             return Exit("replied", output=ending.text[-4096:])
         case "timeout":
             return Exit("timeout")
-        case "lost":
+        case "lost" | "dropped":
             return Exit("interrupted")
     return Exit("agent", ending.text or ending.kind)
 

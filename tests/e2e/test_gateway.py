@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from bot.sandbox.gateway.simulator import GatewaySimulator
 
+from bot.sandbox.gateway.simulator import GatewaySimulator
 from bot.skill import HEARTBEAT
 from tests.desk import ASKS, CRITICAL, FREE, driven, task
 from tests.office import AMY, EVE, ROOT
@@ -50,9 +50,12 @@ def complete(turn, message="done"):
 
 
 async def following(gateway):
-    """Until the bot next waits on a turn."""
-    before = len(gateway.calls)
-    await gateway.until(lambda: [c for c in gateway.calls[before:] if c.method == "agent.wait"])
+    """Until the bot, on a new connection, has looked at where its turn is."""
+
+    def since_it_connected():
+        return " ".join(call.method for call in gateway.calls).rpartition("connect")[2].split()
+
+    await gateway.until(lambda: "chat.history" in since_it_connected())
 
 
 async def test_phases_run_on_agents_with_results_and_the_comment(office, gateway, connect):
@@ -85,7 +88,7 @@ async def test_stop_and_the_timeout_end_the_turn(office, gateway, connect, monke
     assert ([t.state for t in gateway.turns], office.statuses) == (["aborted"] * 2, "failed")
 
 
-@pytest.mark.parametrize("crash", ["bot", "gateway", "gateway, gently", "answer", "both, for long"])
+@pytest.mark.parametrize("crash", ["bot", "gateway", "answer", "both, for long"])
 async def test_no_crash_starts_an_attempt_twice(office, gateway, connect, crash):
     await connect()
     if crash == "answer":
@@ -95,7 +98,7 @@ async def test_no_crash_starts_an_attempt_twice(office, gateway, connect, crash)
     if crash.startswith(("bot", "both")):
         await office.stop_bot()
     if crash.startswith(("gateway", "both")):
-        await gateway.stop(gracefully="gently" in crash)
+        await gateway.stop()
         await gateway.start()
     if crash.startswith("both"):
         complete(running)
@@ -107,6 +110,32 @@ async def test_no_crash_starts_an_attempt_twice(office, gateway, connect, crash)
         complete(running)
     await office.work()
     assert (len(gateway.turns), office.statuses) == (1, "completed")
+
+
+async def test_a_critical_turn_that_a_restart_ended_asks_again(office, gateway, connect):
+    chat = await connect()
+    await office.put(driven(CRITICAL))
+    await chat.tap(await chat.card())
+    await turn(gateway)
+    await gateway.stop(gracefully=True)
+    await gateway.start()
+    await office.work()
+    assert (len(gateway.turns), len(chat.cards), office.statuses) == (1, 1, "pending")
+
+
+async def test_a_message_that_a_crash_drops_from_the_queue_is_sent_again(office, gateway, connect):
+    chat = await connect()
+    await office.put(task(ASKS, sessionKey="agent:main:telegram:group:-1001"))
+    await chat.tap(await chat.card())
+    wake = await turn(gateway)
+    await chat.say("hello", mention=True)
+    await gateway.until(lambda: gateway.turns[1:])
+    await gateway.stop()
+    await gateway.start()
+    wake.reply("On it")
+    (await turn(gateway, 1)).reply("Good morning")
+    await chat.post("Good morning")
+    assert chat.said("On it") == []
 
 
 async def test_an_agent_that_the_gateway_lacks_is_named(office, connect):
