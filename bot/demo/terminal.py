@@ -7,62 +7,46 @@ import re
 import sys
 import threading
 from collections.abc import AsyncIterator
-from datetime import UTC
 from io import FileIO
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import click
 
-from bot.demo.rehearsal import CHATS, rehearsal
+from bot.demo.rehearsal import CHATS, Rehearsal, rehearsing
 from bot.demo.screen import Screen
-from bot.demo.stage import Stage
-from bot.errors import UserError
 from bot.logs import start_logging
-from bot.plans import Plans
-from bot.sandbox.chat import Person
-from bot.sandbox.simulator import Simulator
-from bot.taskfiles.folders import TASK_FILE
-from cards.wording import Language, Voice
+from cards.wording import Language
 
-_CAFE = Path(__file__).parent / "cafe"
 _READING_SECONDS = 5
 _LONGEST_LEAP_HOURS = 48
 
 
 async def play(channel: str, language: Language, team: Path | None) -> None:
     start_logging(logging.WARNING)
-    with TemporaryDirectory(prefix="phasegate-demo-") as folder:
-        async with Stage(Path(folder)) as stage:
-            demo = Demo(stage, channel, language)
-            await demo.begin(team or _CAFE)
-            async for line in _typed_lines():
-                if line.lower() in ("q", "quit", "exit"):
-                    break
-                await demo.take(line)
-            demo.end()
+    async with rehearsing(language, team) as rehearsal:
+        demo = Demo(rehearsal, channel)
+        await demo.begin()
+        async for line in _typed_lines():
+            if line.lower() in ("q", "quit", "exit"):
+                break
+            await demo.take(line)
+        demo.end()
 
 
 class Demo:
-    def __init__(self, stage: Stage, channel: str, language: Language) -> None:
-        self._stage = stage
-        self._platform: Simulator = stage.feishu if channel == "feishu" else stage.telegram
+    def __init__(self, rehearsal: Rehearsal, channel: str) -> None:
+        self._rehearsal = rehearsal
+        self._stage = rehearsal.stage
+        self._platform = rehearsal.platforms[channel]
         self._channel = channel
-        self._voice = Voice(language, UTC)
-        self._you = Person(self._voice.say("demo.you"), 7001)
+        self._voice = rehearsal.voice
+        self._you = rehearsal.approver
         self._screen = Screen(self._voice)
 
-    async def begin(self, team: Path) -> None:
-        settings = rehearsal(self._stage, team, self._you, self._voice.language)
-        plans = Plans(settings.plans, settings.folders()).listed()
-        if not plans:
-            raise UserError(f"{team} has no plans. Try the demo on one of the examples.")
-        [self._runs] = settings.tasks
-        click.echo(self._voice.say("demo.welcome", channel=self._channel, folder=self._runs))
-        await self._stage.start_bot(settings)
-        await self._stage.listening()
-        line = f"/run {next(iter(plans))}"
+    async def begin(self) -> None:
+        folder, line = self._rehearsal.runs, self._rehearsal.opening_line
+        click.echo(self._voice.say("demo.welcome", channel=self._channel, folder=folder))
         click.secho(f"› {line}", bold=True)
         await self.take(line)
 
@@ -102,9 +86,8 @@ class Demo:
         self._screen.show_chat(self._platform.messages(CHATS[self._channel]))
 
     def _task(self) -> dict[str, Any]:
-        """Of the run that changed last."""
-        files = sorted(self._runs.glob(f"*/{TASK_FILE}"), key=lambda file: file.stat().st_mtime)
-        return dict(json.loads(files[-1].read_bytes())) if files else {"phases": {}}
+        file = self._rehearsal.task_file()
+        return dict(json.loads(file.read_bytes())) if file else {"phases": {}}
 
 
 async def _typed_lines() -> AsyncIterator[str]:
