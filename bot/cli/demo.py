@@ -11,10 +11,25 @@ import click
     type=click.Choice(["feishu", "telegram"]),
     default="feishu",
     show_default=True,
-    help="The group that you sit in. Cards go to both.",
+    help="The group that you sit in, or with --web start in. Cards go to both.",
 )
 @click.option("--language", type=click.Choice(["zh", "en"]), default="zh", show_default=True)
-def demo(team: Path | None, channel: str, language: Literal["zh", "en"]) -> None:
+@click.option("--web", is_flag=True, help="Show both groups in a browser, until Ctrl-C.")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    metavar="PORT",
+    help="With --web: the port on 127.0.0.1.  [default: a free one]",
+)
+@click.option("--no-open", is_flag=True, help="With --web: only print the address.")
+def demo(
+    team: Path | None,
+    channel: str,
+    language: Literal["zh", "en"],
+    web: bool,
+    port: int | None,
+    no_open: bool,
+) -> None:
     """Try the real bot on simulated platforms, with no credentials.
 
     Reads chat lines from standard input, which may be piped. TEAM is a folder with a
@@ -22,6 +37,13 @@ def demo(team: Path | None, channel: str, language: Literal["zh", "en"]) -> None
     """
     import asyncio
 
-    from bot.demo.terminal import play
+    if web:
+        from bot.demo.web.launch import launch
 
-    asyncio.run(play(channel, language, team))
+        asyncio.run(launch(channel, language, team, port or 0, open_browser=not no_open))
+    elif port is not None or no_open:
+        raise click.UsageError("--port and --no-open are for the browser demo. Add --web.")
+    else:
+        from bot.demo.terminal import play
+
+        asyncio.run(play(channel, language, team))
