@@ -113,8 +113,10 @@ async def test_taps_and_a_typed_word_decide_and_the_file_follows(visit):
     await expect(feishu.get_by_role("status")).to_contain_text("已确认")
     await expect(twin).to_contain_text("已确认：撰写商品文案")
     await expect(task.locator(".changed", has_text='"via": "feishu"')).to_be_visible()
+    skip = key(message(telegram, "待确认：设置首发价格"), "跳过")
+    await expect(skip).to_be_in_viewport()
 
-    await key(message(telegram, "待确认：设置首发价格"), "跳过").press("Enter")
+    await skip.press("Enter")
 
     await expect(task).to_contain_text('"via": "telegram"')
     assert (await visit.confirmation("phase3"))["status"] == "skipped"

@@ -78,7 +78,11 @@ export class Chat {
     if (row.dataset.version === version) return;
     row.dataset.version = version;
     const tap = (button, press) => this.#tap(message, button, press);
-    const reply = element("button.reply", { title: say("reply"), ariaLabel: say("reply") }, "↩\uFE0E");
+    const reply = element(
+      "button.reply",
+      { title: say("reply"), ariaLabel: say("reply") },
+      "↩\uFE0E",
+    );
     reply.onclick = () => {
       this.#composer.replyTo(message);
       this.#composer.focus();
@@ -104,8 +108,9 @@ export class Chat {
   }
 
   #post(path, body) {
-    return post(`/${this.channel}/messages${path}`, { role: this.#role, ...body })
-      .catch((error) => this.#flash(error.message));
+    return post(`/${this.channel}/messages${path}`, { role: this.#role, ...body }).catch((error) =>
+      this.#flash(error.message),
+    );
   }
 
   #flash(text) {

@@ -37,7 +37,10 @@ export class Composer {
       this.focus();
     };
     this.#parent = message;
-    this.#replying.replaceChildren(quote(message, say("reply.to", { name: message.author })), cancel);
+    this.#replying.replaceChildren(
+      quote(message, say("reply.to", { name: message.author })),
+      cancel,
+    );
     this.#input.placeholder = placeholder || this.#hint;
   }
 

@@ -16,7 +16,11 @@ function drawHeader({ title, subtitle, template = "default" }) {
 }
 
 function stack(elements = [], card) {
-  return element("div.stack", {}, elements.map((each) => draw(each, card)));
+  return element(
+    "div.stack",
+    {},
+    elements.map((each) => draw(each, card)),
+  );
 }
 
 function draw(component, card) {
@@ -41,11 +45,20 @@ const TAGS = {
   img({ alt, title, scale_type: scale = "crop_center" }, card) {
     const caption = title && element("figcaption", {}, title.content);
     const file = card.pictures.next().value;
-    return element("figure", { dataset: { scale } }, caption, picture(file, alt.content || file.name));
+    return element(
+      "figure",
+      { dataset: { scale } },
+      caption,
+      picture(file, alt.content || file.name),
+    );
   },
 
   column_set({ columns, flex_mode: mode = "none" }, card) {
-    return element("div.columns", { dataset: { mode } }, columns.map((each) => draw(each, card)));
+    return element(
+      "div.columns",
+      { dataset: { mode } },
+      columns.map((each) => draw(each, card)),
+    );
   },
 
   column({ elements, width = "auto", weight = 1 }, card) {
@@ -78,9 +91,10 @@ const TAGS = {
       required: input.required ?? false,
       dataset: { key: `input ${name}` },
     };
-    const field = type === "multiline_text"
-      ? element("textarea", { ...shared, rows: input.rows ?? 5 })
-      : element("input", { ...shared, type });
+    const field =
+      type === "multiline_text"
+        ? element("textarea", { ...shared, rows: input.rows ?? 5 })
+        : element("input", { ...shared, type });
     return element("label", {}, label?.content, field);
   },
 
@@ -88,7 +102,11 @@ const TAGS = {
     // Never type="submit": Enter in a field would then press the first button, and so decide.
     const button = element(
       "button",
-      { type: action === "reset" ? "reset" : "button", dataset: { type }, style: { width: cssWidth(width) } },
+      {
+        type: action === "reset" ? "reset" : "button",
+        dataset: { type },
+        style: { width: cssWidth(width) },
+      },
       text.content,
     );
     button.onclick = () => {

@@ -41,5 +41,5 @@ function postNode({ tag, text, href, user_id: id, style = [] }) {
 
 function mention(id) {
   const person = Object.values(setting.people).find(({ ids }) => ids.includes(id));
-  return element("span.mention", {}, `@${id === "all" ? say("everyone") : person?.name ?? id}`);
+  return element("span.mention", {}, `@${id === "all" ? say("everyone") : (person?.name ?? id)}`);
 }

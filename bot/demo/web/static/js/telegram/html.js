@@ -2,10 +2,24 @@
 
 import { element, webLink } from "../dom.js";
 
-const ALLOWED = new Map(Object.entries({
-  b: "b", strong: "b", i: "i", em: "i", u: "u", ins: "u", s: "s", strike: "s", del: "s",
-  code: "code", pre: "pre", blockquote: "blockquote", "tg-spoiler": "span.spoiler", a: "a",
-}));
+const ALLOWED = new Map(
+  Object.entries({
+    b: "b",
+    strong: "b",
+    i: "i",
+    em: "i",
+    u: "u",
+    ins: "u",
+    s: "s",
+    strike: "s",
+    del: "s",
+    code: "code",
+    pre: "pre",
+    blockquote: "blockquote",
+    "tg-spoiler": "span.spoiler",
+    a: "a",
+  }),
+);
 const TAG_OR_TEXT = /<(\/?)([\w-]+)((?:"[^"]*"|'[^']*'|[^<>"'])*)>|[^<]+|</g;
 const REFERENCE = /&(?:(lt|gt|amp|quot)|#(\d+|x[\da-fA-F]+));/g;
 const NAMED = { lt: "<", gt: ">", amp: "&", quot: '"' };
@@ -16,7 +30,8 @@ export function fromHtml(source) {
   for (const [piece, closing, name, attributes] of source.trim().matchAll(TAG_OR_TEXT)) {
     const tag = ALLOWED.get(name?.toLowerCase());
     if (!tag) open.at(-1).append(decode(piece));
-    else if (!closing) open.push(open.at(-1).appendChild(tag === "a" ? link(attributes) : element(tag)));
+    else if (!closing)
+      open.push(open.at(-1).appendChild(tag === "a" ? link(attributes) : element(tag)));
     else if (open.length > 1) open.pop();
   }
   return open[0];

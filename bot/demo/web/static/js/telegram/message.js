@@ -19,13 +19,23 @@ export const telegram = {
       element("div.text", {}, text(message), element("span.stamp", {}, stamp)),
     );
     const rows = message.payload?.reply_markup?.inline_keyboard ?? [];
-    return [bubble, rows.map((row) => element("div.keys", {}, row.map((each) => key(each, tap))))];
+    return [
+      bubble,
+      rows.map((row) =>
+        element(
+          "div.keys",
+          {},
+          row.map((each) => key(each, tap)),
+        ),
+      ),
+    ];
   },
 
   /** ForceReply. A selective one is only for those whom it mentions or replies to. */
   replyPrompt(message, parent, me) {
     const markup = message.payload?.reply_markup;
-    const addressed = parent?.author === me.name || message.mentions.some((id) => me.ids.includes(id));
+    const addressed =
+      parent?.author === me.name || message.mentions.some((id) => me.ids.includes(id));
     if (!markup?.force_reply || (markup.selective && !addressed)) return null;
     return { placeholder: markup.input_field_placeholder };
   },
