@@ -8,6 +8,7 @@ from datetime import datetime
 
 from bot.api.asks import Asks
 from bot.api.bulletin import Bulletin
+from bot.api.files import Files
 from bot.api.health import Health
 from bot.api.http import Route
 from bot.api.server import serving
@@ -46,6 +47,7 @@ from handlers.steps import (
     Relay,
     Resolve,
     Say,
+    SendFile,
     Show,
     Sync,
     Wake,
@@ -134,7 +136,9 @@ class App:
     def _routes(self) -> list[Route]:
         engine, accounts = self.engine, [account.bot for account in self._settings.accounts]
         return [
-            *Asks(engine, self._bulletin, self._pacer).routes,
+            *Asks(
+                engine, self._bulletin, self._pacer, Files(Home(self._settings.home).files)
+            ).routes,
             *Tasks(self._settings, engine, self._bulletin, self._pacer, self.reviewer).routes,
             *Health(engine, accounts).routes,
         ]
@@ -157,6 +161,8 @@ class App:
         match effect := job.effect:
             case Show() | Say():
                 return await self._courier.deliver(effect, job.token, failures)
+            case SendFile():
+                return await self._courier.send_file(effect, job.token, failures)
             case Log() | Reclaim():
                 await asyncio.to_thread(sidefiles.perform, effect, self._folders, self._voice.zone)
             case Abort():

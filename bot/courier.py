@@ -16,13 +16,14 @@ from bot.channels.channel import (
 )
 from bot.engine import Engine, NotStored
 from bot.pacing import Pacer
+from bot.showcase import Showcase
 from cards.card import Card
 from cards.request import withheld
 from cards.wording import Voice
 from handlers.events import Delivered, Event, Moved, Unreached, Vanished
 from handlers.model.place import Place
 from handlers.requests.posts import drawing
-from handlers.steps import PROGRESS, Say, Show
+from handlers.steps import PROGRESS, Say, SendFile, Show
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +39,15 @@ class Courier:
         self._engine = engine
         self._pacer = pacer
         self._voice = voice
+        self._showcase = Showcase(pacer, voice)
+
+    async def send_file(self, order: SendFile, token: str, failures: int) -> Event | None:
+        channel = self._channels.get(order.place.bot)
+        if channel and (excuse := await self._showcase.send(channel, order, token, failures)):
+            return await self.deliver(
+                Say(order.place, excuse, order.reply_to), f"{token}-no", failures
+            )
+        return None
 
     async def deliver(self, effect: Show | Say, token: str, failures: int) -> Event | None:
         place, notice = effect.place, effect if isinstance(effect, Say) else None
@@ -46,7 +56,7 @@ class Courier:
             return Unreached(place, notice)
         try:
             if isinstance(effect, Show):
-                return await self._show(channel, effect, token)
+                return await self._show(channel, effect, token, failures)
             await self._put(channel, place, effect.card, effect.replaces, effect.reply_to, token)
         except MessageGone:
             return Vanished(effect.post_id) if isinstance(effect, Show) else None
@@ -68,7 +78,7 @@ class Courier:
             return Unreached(place, notice)
         return None
 
-    async def _show(self, channel: Channel, show: Show, token: str) -> Event | None:
+    async def _show(self, channel: Channel, show: Show, token: str, failures: int) -> Event | None:
         if show.urgency == PROGRESS:
             share = f"{show.place.chat_key} progress"
             await self._pacer.wait_for([Limit(share, *each) for each in _PROGRESS_SHARE])
@@ -76,10 +86,9 @@ class Courier:
         drawn = await self._engine.ask(lambda ctx: drawing(ctx, show.post_id, hearing))
         if drawn is None:
             return None
-        post = drawn.post
-        sent = await self._put(
-            channel, post.where, drawn.card, post.message_id, post.reply_to, token
-        )
+        post, is_new = drawn.post, drawn.post.message_id is None and not failures
+        card = await self._showcase.with_pictures(channel, post.where, drawn.card, is_new)
+        sent = await self._put(channel, post.where, card, post.message_id, post.reply_to, token)
         return Delivered(post.id, drawn.drawn, sent.message_id, sent.position, sent.landed)
 
     async def _put(

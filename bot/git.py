@@ -11,13 +11,10 @@ from glob import glob
 from pathlib import Path
 
 from bot.logs import holds_a_secret, redact
+from bot.private import SETTINGS
 
 _PATIENCE_SECONDS = 120
 _LOGIN = re.compile(r"(?<=://)[^/\s]*@")
-# These hold secrets, and lie just where users keep their agents' work.
-_NEVER = re.compile(
-    r"(^|/)(\.env(\.[^/]*)?|(phasegate\.json5|openclaw\.json|auth-profiles\.json|\.phasegate)[^/]*)$"
-)
 
 
 class GitSaidNo(Exception):
@@ -79,7 +76,7 @@ class Repository:
         """Each changed file under the paths, with git's two letters for its state."""
         status = ("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--")
         entries = (await self._git(*status, *self._paths)).split("\0")[:-1]
-        return {entry[3:]: entry[:2] for entry in entries if not _NEVER.search(entry[3:])}
+        return {entry[3:]: entry[:2] for entry in entries if not SETTINGS.search(entry[3:])}
 
     def _refused(self, names: list[str]) -> dict[str, str]:
         nested = {name: "it is another repository" for name in names if name.endswith("/")}

@@ -18,6 +18,7 @@ class Home:
         self.folder = folder
         self.ledger = folder / "ledger.sqlite3"
         self.attempts = folder / "attempts"
+        self.files = folder / "files"
         self.address = folder / "api.json"
         self._lock = folder / "run.lock"
 

@@ -4,7 +4,7 @@ Every string in a Card is plain text. Renderers add all the markup, so none can 
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal, Self
 
@@ -25,6 +25,11 @@ class Verb(StrEnum):
     APPROVE = "approve"
     SKIP = "skip"
     GIVE_UP = "give-up"  # on a failed phase, and so on its task
+    APPROVE_WITH = "approve-with"  # these three take words
+    SKIP_WITH = "skip-with"
+    SEND_BACK = "send-back"
+    LATER = "later"
+    FILE = "file"
     # The rest are about a run, and not a request.
     ASK_ALWAYS = "ask-always"
     CONFIRMATION = "confirmation"
@@ -36,8 +41,13 @@ class Verb(StrEnum):
     SYNC = "sync"
 
     @property
-    def decides(self) -> bool:
-        return self in (Verb.APPROVE, Verb.SKIP, Verb.GIVE_UP)
+    def takes_words(self) -> bool:
+        return self in (Verb.APPROVE_WITH, Verb.SKIP_WITH, Verb.SEND_BACK)
+
+    @property
+    def is_about_a_request(self) -> bool:
+        plain = (Verb.APPROVE, Verb.SKIP, Verb.GIVE_UP, Verb.LATER, Verb.FILE)
+        return self in plain or self.takes_words
 
 
 @dataclass(frozen=True)
@@ -71,6 +81,28 @@ class Button:
 
 
 @dataclass(frozen=True)
+class Form:
+    """Buttons that take words. Where a card has no text box, each asks for a reply."""
+
+    title: str
+    hint: str
+    buttons: tuple[Button, ...]
+    folded: bool = True
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    """A file that is shown with a request."""
+
+    name: str
+    path: str
+    mark: str  # changes when its content does
+    size: int
+    is_picture: bool = False
+    excerpt: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Section:
     heading: str = ""
     lines: tuple[str, ...] = ()
@@ -78,6 +110,8 @@ class Section:
     footnote: str = ""
     # Set when the section offers one request; its outcome later takes the section's place.
     request_id: str | None = None
+    form: Form | None = None
+    pictures: tuple[Exhibit, ...] = ()
 
     @property
     def size(self) -> int:
@@ -85,10 +119,12 @@ class Section:
 
     @property
     def rows(self) -> list[tuple[Button, ...]]:
-        """An option gets a row to itself: its words are not ours to keep short."""
-        others = tuple(button for button in self.buttons if not button.action.option)
-        options = [(button,) for button in self.buttons if button.action.option]
-        return [*options, others] if others else [*options]
+        """The plain answers first. An option or a file has its own row: its name may be long."""
+        rows: dict[object, list[Button]] = {}
+        for button in self.buttons:
+            alone = button.action.option or button.action.verb is Verb.LATER
+            rows.setdefault(button if alone else None, []).append(button)
+        return list(map(tuple, rows.values()))
 
 
 @dataclass(frozen=True)
@@ -114,11 +150,17 @@ class Card:
     # The message with no outside text in it, for when a platform refuses the whole.
     gist: str = ""
     silent: bool = False  # no sound on the phone, where the platform can do that
+    wants_reply: bool = False  # from whoever it mentions
     prose: tuple[Span, ...] = ()  # an agent's words, in place of all the above
+    picture_keys: dict[str, str] = field(default_factory=dict)  # by mark, once they are uploaded
 
     @property
     def buttons(self) -> tuple[Button, ...]:
         return tuple(button for section in self.sections for button in section.buttons)
+
+    @property
+    def pictures(self) -> tuple[Exhibit, ...]:
+        return tuple(picture for section in self.sections for picture in section.pictures)
 
     @property
     def request_ids(self) -> tuple[str, ...]:

@@ -1,11 +1,12 @@
 """The card of a request, from the question to its outcome."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
 
-from cards.card import Action, Button, Card, Section, Tone, Verb
-from cards.text import one_line, progress_bar
+from cards.card import Action, Button, Card, Exhibit, Form, Section, Tone, Verb
+from cards.text import one_line, progress_bar, size_in_words
 from cards.wording import Voice
 
 DETAIL_UNITS = 1800  # what is left of a message beside a title, options and a result
@@ -32,10 +33,12 @@ class Ending(StrEnum):
     SKIPPED = "skipped"
     REFUSED = "refused"
     STOPPED = "stopped"
+    SENT_BACK = "sent_back"
     AUTO_APPROVED = "auto_approved"
     AUTO_SKIPPED = "auto_skipped"
     # The rest close a request with no decision, or void the one it had.
     CHANGED = "changed"
+    OUTPUT_CHANGED = "output_changed"
     NOT_DUE = "not_due"
     DROPPED = "dropped"
     TASK_OVER = "task_over"
@@ -88,6 +91,9 @@ class Brief:
     early: bool = False  # asked ahead of its turn
     failure: Failure | None = None  # of the last attempt
     stuck: bool = False  # it has failed for good, so that approving it is a retry
+    exhibits: tuple[Exhibit, ...] = ()
+    reshown: int = 0  # how many cards in a row were void because their exhibits changed
+    redoes: str | None = None  # the key of the phase that it can be sent back to
     # An ask has no task: `task` says where it came from, and `phase` is its title.
     standalone: bool = False
     detail: tuple[str, ...] = ()
@@ -98,6 +104,11 @@ class Brief:
     def wants_more(self) -> bool:
         """Than a yes."""
         return bool(self.options or self.wants_text)
+
+    @property
+    def can_wait(self) -> bool:
+        """An ask's deadline is its caller's, and one ahead of its turn has none."""
+        return not (self.standalone or self.early)
 
     @property
     def kind(self) -> str:
@@ -133,6 +144,12 @@ _ANSWERS = {"approve": Verb.APPROVE, "skip": Verb.SKIP}
 _WAYS_ON = {"retry": Verb.APPROVE, "skip": Verb.SKIP, "stop": Verb.GIVE_UP}
 
 
+def fitted(exhibits: Sequence[Exhibit]) -> tuple[Exhibit, ...]:
+    """Only the first text keeps its excerpt: a message has no room for more."""
+    first = next((each for each in exhibits if each.excerpt), None)
+    return tuple(each if each is first else replace(each, excerpt=()) for each in exhibits)
+
+
 def question_card(voice: Voice, question: Question, hearing: Hearing) -> Card:
     brief, code = question.brief, question.code
     after_skip = "ask.after_skip" if brief.after_skip else "ask.after_skip.nothing"
@@ -143,13 +160,14 @@ def question_card(voice: Voice, question: Question, hearing: Hearing) -> Card:
             silence_line(voice, question),
             *_afterwards(voice, question),
         ),
-        buttons=_buttons(voice, question),
+        buttons=(*_buttons(voice, question), *_extras(voice, question)),
+        form=_form(voice, question),
         footnote=voice.say(_how(brief) or hearing, code=code),
     )
     return Card(
         title=voice.say(f"ask.title{brief.kind}", phase=brief.phase),
         tone=Tone.ALERT if brief.critical or brief.stuck else Tone.ASK,
-        sections=(*_failure(voice, brief), _facts(voice, brief), choice),
+        sections=(*_failure(voice, brief), _facts(voice, brief), *_exhibits(brief), choice),
         gist=voice.say("ask.gist", code=code),
     )
 
@@ -225,7 +243,7 @@ def with_outcomes(voice: Voice, card: Card, outcomes: list[Outcome]) -> Card:
 
 def withheld(voice: Voice, card: Card) -> Card:
     """The card without its outside text, but with all that is needed to answer it."""
-    rows = (Section(buttons=_unnamed(s.buttons)) for s in card.sections if s.buttons)
+    rows = (Section(buttons=_unnamed(s.buttons), form=s.form) for s in card.sections if s.buttons)
     notice = Section(lines=(voice.say("withheld"),))
     mentions = tuple(replace(each, name="") for each in card.mentions)
     return Card(card.gist, card.tone, (notice, *rows), mentions, silent=card.silent)
@@ -256,6 +274,56 @@ def _buttons(voice: Voice, question: Question, suffix: str = "") -> tuple[Button
     verbs = _WAYS_ON if brief.stuck else {"skip": Verb.SKIP} if brief.wants_more else _ANSWERS
     others = (Button(voice.say(f"button.{n}") + suffix, Action(v, code)) for n, v in verbs.items())
     return (*options, *others)
+
+
+def _extras(voice: Voice, question: Question) -> list[Button]:
+    brief, code = question.brief, question.code
+    later = [Button(voice.say("button.later"), Action(Verb.LATER, code))] * brief.can_wait
+    return later + [
+        Button(voice.say("button.file", name=one_line(each.name, 30)), Action(Verb.FILE, code, n))
+        for n, each in enumerate(brief.exhibits, 1)
+    ]
+
+
+def worded_verbs(brief: Brief) -> list[Verb]:
+    if brief.wants_more:
+        return [Verb.APPROVE_WITH] * brief.wants_text
+    return [Verb.APPROVE_WITH, Verb.SKIP_WITH, *[Verb.SEND_BACK] * bool(brief.redoes)]
+
+
+def prompt(voice: Voice, question: Question, verb: Verb) -> str:
+    """Asks for the words that go with a button."""
+    brief = question.brief
+    previous = brief.previous[0] if brief.previous else ""
+    key = f"prompt.{_worded(brief, verb)}"
+    return voice.say(key, phase=brief.phase, code=question.code, previous=previous)
+
+
+def _worded(brief: Brief, verb: Verb) -> str:
+    if verb is Verb.APPROVE_WITH and (brief.wants_text or brief.stuck):
+        return "answer-with" if brief.wants_text else "retry-with"
+    return verb
+
+
+def _form(voice: Voice, question: Question) -> Form | None:
+    brief = question.brief
+    buttons = tuple(
+        Button(voice.say(f"button.{_worded(brief, verb)}"), Action(verb, question.code))
+        for verb in worded_verbs(brief)
+    )
+    title = voice.say("form.title.back" if brief.redoes else "form.title")
+    hint = voice.say("form.hint.answer" if brief.wants_text else "form.hint")
+    return Form(title, hint, buttons, folded=not brief.wants_text) if buttons else None
+
+
+def _exhibits(brief: Brief) -> list[Section]:
+    lines = (
+        line
+        for each in brief.exhibits
+        for line in (f"📎 {one_line(each.name, 60)} · {size_in_words(each.size)}", *each.excerpt)
+    )
+    pictures = tuple(each for each in brief.exhibits if each.is_picture)
+    return [Section(lines=tuple(lines), pictures=pictures)] if brief.exhibits else []
 
 
 def _how(brief: Brief) -> str | None:

@@ -70,3 +70,7 @@ def progress_bar(done: int, total: int) -> str:
     cells = min(total, 10)
     filled = done * cells // total if total else 0
     return "▰" * filled + "▱" * (cells - filled)
+
+
+def size_in_words(size: int) -> str:
+    return f"{size / 2**20:.1f} MB" if size >= 2**20 else f"{max(1, round(size / 2**10))} KB"

@@ -43,6 +43,7 @@ def dispatch(ctx: Context, event: events.Event) -> Steps[None]:
         case events.Tick():
             yield from on_tick(ctx)
             yield from wake_runs(ctx)
+            yield from reach.report_the_deaf(ctx)
             yield from schedules.ring_alarms(ctx)
         case events.AttemptEnded():
             yield from on_attempt_ended(ctx, event)

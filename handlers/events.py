@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
-from cards.card import Action
+from cards.card import Action, Exhibit
 from handlers.model.ask import CommandResult, Note, Query
 from handlers.model.checkpoint import Cache, Checkpoint
 from handlers.model.place import Place
@@ -26,12 +26,12 @@ class Sender:
 
 @dataclass(frozen=True)
 class Tap:
-    """Needs no key against redelivery: a repeat finds the request already decided."""
-
     place: Place
     message_id: str
     sender: Sender
     action: Action | None
+    words: str = ""  # from the card's text box
+    key: str | None = None  # the same for a redelivery
 
 
 @dataclass(frozen=True)
@@ -121,6 +121,7 @@ class PhaseFiles:
     checkpoint_modified: float = 0
     cache: Cache | None = None  # read only while the bot runs the phase
     unsafe_output: str | None = None  # an output outside the preferences' safePaths
+    exhibits: tuple[Exhibit, ...] = ()  # its output, while a phase that waits for it has not begun
 
 
 @dataclass(frozen=True)
@@ -179,6 +180,7 @@ class Synced:
 class Asked:
     query: Query
     approval_id: str | None = None
+    exhibits: tuple[Exhibit, ...] = ()
 
 
 @dataclass(frozen=True)

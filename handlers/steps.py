@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, TypeVar
 
-from cards.card import Card
+from cards.card import Card, Exhibit
 from handlers.model.place import Place
 from handlers.model.plan import Alarm, Wish
 from handlers.model.post import Chatter, Link, Move, Post
@@ -55,6 +55,14 @@ class Say:
     otherwise: tuple[Place, ...] = ()  # next in line, if the place cannot be reached
     urgency: int = NEWS
     effect: Literal["say"] = "say"
+
+
+@dataclass(frozen=True)
+class SendFile:
+    place: Place
+    exhibit: Exhibit
+    reply_to: str
+    effect: Literal["send-file"] = "send-file"
 
 
 @dataclass(frozen=True)
@@ -214,7 +222,7 @@ class Declined:
 Change = Request | Run | Post | Chatter | Link | Move | Remember | Alive | Alarm
 DriveEffect = Launch | Abort | ReadPlan | WritePlan | Sync
 GatewayEffect = Wake | Relay | Resolve
-Effect = Show | Say | Log | Reclaim | DriveEffect | GatewayEffect
+Effect = Show | Say | SendFile | Log | Reclaim | DriveEffect | GatewayEffect
 Result = Toast | Edit | Found | Declined
 Step = Change | Effect | Review | Result
 

@@ -31,7 +31,10 @@ def test_the_task_files_are_valid():
         *((".env", block) for block in blocks("sh") if "_APPROVERS=" in block),
     ],
 )
-def test_the_settings_load(tmp_path, name, text):
+def test_the_settings_load(tmp_path, monkeypatch, name, text):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / ".openclaw").mkdir()
+    (tmp_path / ".openclaw/openclaw.json").write_text("{}")
     (tmp_path / name).write_text(text)
     settings = load_settings({"PHASEGATE_HOME": "home"}, tmp_path)
     assert (bool(settings.team.seats), settings.warnings) == (True, [])

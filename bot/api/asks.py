@@ -1,8 +1,11 @@
 """Asks and notes."""
 
+import asyncio
+
 from aiohttp import web
 
 from bot.api.bulletin import Bulletin
+from bot.api.files import Files
 from bot.api.http import Refusal, Route, body_of, count_against, query_of, reply
 from bot.api.views import AskView, ask_view
 from bot.channels.channel import Limit
@@ -18,11 +21,13 @@ _STATUSES = {"invalid": 400, "unknown": 404, "conflict": 409, "unreachable": 422
 
 
 class Asks:
-    def __init__(self, engine: Engine, bulletin: Bulletin, pacer: Pacer) -> None:
+    def __init__(self, engine: Engine, bulletin: Bulletin, pacer: Pacer, files: Files) -> None:
+        self._files = files
         self._engine = engine
         self._bulletin = bulletin
         self._pacer = pacer
         self.routes = [
+            *files.routes,
             Route("POST", "/v1/asks", self._ask, Query, gives=AskView),
             Route("GET", "/v1/asks/{id}", self._answer, query=Patience, gives=AskView),
             Route("DELETE", "/v1/asks/{id}", self._withdraw, gives=AskView),
@@ -34,7 +39,8 @@ class Asks:
         """Ask a person. A key finds its ask again, until the answer is collected or an hour old."""
         query = await body_of(call, Query)
         count_against(self._pacer, _ASKS)
-        [found] = await self._store(Asked(query))
+        shown = await asyncio.to_thread(self._files.exhibits, query.files) if query.files else ()
+        [found] = await self._store(Asked(query, exhibits=shown))
         return await self._hand_over(found.request, 201 if found.new else 200)
 
     async def _answer(self, call: web.Request) -> web.Response:

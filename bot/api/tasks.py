@@ -20,6 +20,7 @@ from bot.taskfiles.reviewer import Reviewer
 from handlers.model.ask import PhaseWait, Start
 from handlers.model.plan import Wish
 from handlers.state import Context
+from handlers.tasks.sighting import comment_for
 from handlers.tasks.waking import clearance, phase_named
 
 _STARTS = Limit("starts", 60, 60)
@@ -91,5 +92,7 @@ def _view(ctx: Context, path: str, name: str) -> PhaseView:
         raise Refusal(409, f"{path}: phasegate drives this task, and starts its phases itself.")
     if (status := clearance(run, key)) == "pending":
         return phase_view(key, status, None)
-    requests = (r for r in reversed(ctx.state.requests_of(run.id)) if r.phase_key == key)
-    return phase_view(key, status, next((request.standing for request in requests), None))
+    request = next((r for r in reversed(ctx.state.requests_of(run.id)) if r.phase_key == key), None)
+    view = phase_view(key, status, request.standing if request else None)
+    view.comment = comment_for(run.tracks[key], request) or view.comment
+    return view

@@ -44,6 +44,10 @@ class Started(View):
     path: str
 
 
+class Stored(View):
+    id: str
+
+
 class Problem(View):
     error: str
 

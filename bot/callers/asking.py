@@ -38,5 +38,6 @@ def in_words(answer: Json) -> str:
         "approved": f"Approved{by}.",
         "skipped": f"Skipped{by}.",
         "begun": "This phase has already run, or began without its approval. Do not start it.",
+        "sent_back": f"Sent back{by}. Do the phase that has `sentBack` again, then wait here anew.",
         "withdrawn": "Withdrawn with no answer.",
     }.get(answer["status"], "No answer in time.")

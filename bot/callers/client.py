@@ -23,6 +23,7 @@ Json = dict[str, Any]
 _POLL_SECONDS = 60
 _STARTING_SECONDS = 10  # it holds its lock a moment before it listens
 _RETRY_SECONDS = 0.1
+_MORE_THAN_IT_TAKES = 21 * 2**20
 
 
 class BotAway(UserError):
@@ -33,14 +34,17 @@ class Client:
     def __init__(self) -> None:
         self.home = Home(Variables(os.environ, Path.cwd()).home)
 
-    def call(self, method: str, path: str, body: Json | None = None, wait: float = 0) -> Json:
+    def call(
+        self, method: str, path: str, body: Json | bytes | None = None, wait: float = 0
+    ) -> Json:
         url, token = self._address()
         connection = HTTPConnection(urlsplit(url).netloc, timeout=wait + 30)
-        given = {key: value for key, value in (body or {}).items() if value is not None}
+        if isinstance(body, dict):
+            body = json.dumps({k: value for k, value in body.items() if value is not None}).encode()
         try:
             with suppress(ConnectionError):  # a body that is too large is refused before its end
                 headers = {"Authorization": f"Bearer {token}"}
-                connection.request(method, path, json.dumps(given) if body else None, headers)
+                connection.request(method, path, body, headers)
             response = connection.getresponse()
             answer: Json = json.loads(response.read())
         except (OSError, HTTPException, ValueError):
@@ -50,6 +54,16 @@ class Client:
         if response.status >= 400:
             raise (BotAway if response.status == 503 else UserError)(answer["error"])
         return answer
+
+    def hand_in(self, file: Path) -> str:
+        """The same content under the same name gets the same id."""
+        try:
+            with file.open("rb") as content:
+                start = content.read(_MORE_THAN_IT_TAKES)
+        except OSError as error:
+            raise UserError(f"{file}: {error.strerror}") from None
+        name = urlencode({"name": file.resolve().name}, errors="replace")
+        return str(self.call("POST", f"/v1/files?{name}", start)["id"])
 
     def answer_to(self, ask_id: str, seconds: float) -> Json:
         return self._follow(f"/v1/asks/{quote(ask_id, safe='')}", {}, seconds)

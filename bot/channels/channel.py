@@ -4,6 +4,7 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import NoReturn, Protocol
 
+from bot.exhibits import Upload
 from bot.logs import redact
 from cards.card import Card
 from cards.request import Hearing
@@ -79,6 +80,11 @@ class Channel(Protocol):
     async def hearing(self, place: Place) -> Hearing: ...
     async def send(self, place: Place, card: Card, reply_to: str | None, token: str) -> Sent: ...
     async def edit(self, place: Place, message_id: str, card: Card) -> None: ...
+    async def send_file(self, place: Place, file: Upload, reply_to: str, token: str) -> None: ...
+
+    async def put_up(self, place: Place, picture: Upload, is_new: bool) -> str | None:
+        """Get a card's picture on show: returns its key, or sends it ahead of a new card."""
+
     def typing(self, place: Place, message_id: str) -> AbstractAsyncContextManager[None]:
         """Show that an answer to this message is being worked on, if the platform lets us."""
 

@@ -8,7 +8,7 @@ from yarl import URL
 
 from bot.channels.channel import TryAgain
 
-CALL_SECONDS = 15
+CALL_SECONDS, UPLOAD_SECONDS = 15, 120
 
 
 def open_session(base_url: str, proxy: str | None = None) -> aiohttp.ClientSession:

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import click
 
 from bot.cli.common import agent_option, end_with, json_option, text_or_input, timeout_option
@@ -10,6 +12,13 @@ from bot.cli.common import agent_option, end_with, json_option, text_or_input, t
 @click.option(
     "--option", "options", multiple=True, help="An answer to choose. Give it once for each."
 )
+@click.option(
+    "--attach",
+    "files",
+    multiple=True,
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A file to show. If it changes before the answer, the question is asked again.",
+)
 @timeout_option
 @click.option("--key", help="A name by which a later call finds this ask again.")
 @json_option
@@ -18,6 +27,7 @@ def ask(
     agent: str | None,
     detail: str,
     options: tuple[str, ...],
+    files: tuple[Path, ...],
     timeout: float,
     key: str | None,
     as_json: bool,
@@ -38,5 +48,10 @@ def ask(
         "options": options,
         "timeout": timeout,
     }
-    with client.key_for(question) as own_key:
-        end_with(ask_and_wait(client, question, key or own_key), as_json)
+    shown = list(map(client.hand_in, files))
+    while True:
+        with client.key_for(question, shown) as own_key:
+            answer = ask_and_wait(client, question | {"files": shown}, key or own_key)
+        if answer["status"] != "approved" or shown == (shown := list(map(client.hand_in, files))):
+            end_with(answer, as_json)
+        click.echo("An attached file has changed since it was shown. Asking again.", err=True)

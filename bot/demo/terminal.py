@@ -60,7 +60,9 @@ class Demo:
             toast = await self._platform.tap(self._you, *self._screen.buttons[line])
             click.secho(f"💬 {toast}", fg="yellow")
         else:
-            said = await self._platform.say(self._you, CHATS[self._channel], line)
+            last = self._platform.messages(CHATS[self._channel])[-1:]
+            prompt = next((message for message in last if message.text.startswith("✏️")), None)
+            said = await self._platform.say(self._you, CHATS[self._channel], line, reply_to=prompt)
             await self._stage.settle()
             if self._platform.messages(said.chat)[-1] is said:
                 click.secho(self._voice.say("demo.ignored"), dim=True)

@@ -39,6 +39,13 @@ class Folders:
         """Whether a path is inside, once `..` and symlinks have had their say."""
         return os.path.join(os.path.realpath(path), "").startswith(self._bounds)
 
+    def within(self, real_path: str) -> str | None:
+        """The rest of a path, below the innermost of the folders that it is in."""
+        rests = (
+            real_path.removeprefix(bound) for bound in self._bounds if real_path.startswith(bound)
+        )
+        return min(rests, key=len, default=None)
+
     def expect(self, path: str) -> bool:
         """Whether a search would find a task file at this path."""
         if path in self.files:

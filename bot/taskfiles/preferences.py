@@ -1,13 +1,13 @@
 """The preference files that apply to a task."""
 
 import os
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from bot.taskfiles.documents import Stamp, Unreadable, read_json, stamp, validated
 from bot.taskfiles.folders import Folders
+from bot.taskfiles.outputs import named_paths, real_path
 from handlers.model.preferences import PreferenceFile
 
 _NAMES = (".user-preferences.json", "task-preferences.json")
@@ -20,7 +20,7 @@ class PreferenceFiles:
     safe_paths: list[tuple[str, ...]] = field(default_factory=list)  # an output must suit each
 
     def unsafe_output(self, output: Any, home: str) -> str | None:
-        for path in _paths(output) if self.safe_paths else ():
+        for path in named_paths(output) if self.safe_paths else ():
             if not all(_as_folder(home, path).startswith(safe) for safe in self.safe_paths):
                 return path
         return None
@@ -51,7 +51,7 @@ def _add(found: PreferenceFiles, document: Any, folder: str) -> None:
     found.files.append(file)
     found.written = _merged(document, found.written)
     found.safe_paths += [
-        tuple(_as_folder(folder, path) for path in entry.safe_paths)
+        tuple(_as_folder(folder, path) for path in named_paths(list(entry.safe_paths)))
         for entry in file.confirmations.values()
         if entry.safe_paths is not None
     ]
@@ -63,16 +63,5 @@ def _merged(under: Any, over: Any) -> Any:
     return under | {key: _merged(under.get(key), value) for key, value in over.items()}
 
 
-def _paths(output: Any) -> Iterator[str]:
-    unread = [output]
-    while unread:
-        each = unread.pop()
-        if isinstance(each, dict | list):
-            unread += each.values() if isinstance(each, dict) else each
-        elif isinstance(each, str) and each.strip():
-            yield each.strip()
-
-
 def _as_folder(start: str, path: str) -> str:
-    clean = path.encode(errors="replace").decode().replace("\0", "")
-    return os.path.join(os.path.realpath(os.path.join(start, os.path.expanduser(clean))), "")
+    return os.path.join(real_path(start, path), "")

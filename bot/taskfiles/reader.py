@@ -10,6 +10,7 @@ from typing import Any
 from bot.logs import redact
 from bot.taskfiles.documents import JsonFile, Stamp, Unreadable, read_json, stamp, validated
 from bot.taskfiles.folders import Folders
+from bot.taskfiles.outputs import exhibits_of
 from bot.taskfiles.preferences import PreferenceFiles, read_preferences
 from handlers.events import PhaseFiles, TaskSeen
 from handlers.model.checkpoint import Cache, Checkpoint
@@ -46,7 +47,7 @@ def read_task(
     task = as_task(_with_known_phases(file.document, last) if last else file.document)
     preferences = read_preferences(home, folders, stamps, from_plan=bool(task.plan))
     try:
-        files = _phase_files(task, home, folders, preferences, stamps)
+        files = _phase_files(task, path, folders, preferences, stamps)
     except ValueError as error:
         raise Unreadable(f"it names a path that cannot exist: {error}") from None
     seen = TaskSeen(
@@ -87,8 +88,9 @@ def _with_known_phases(document: Any, last: Reading) -> Any:
 
 
 def _phase_files(
-    task: Task, home: str, folders: Folders, preferences: PreferenceFiles, stamps: dict[str, Stamp]
+    task: Task, path: str, folders: Folders, preferences: PreferenceFiles, stamps: dict[str, Stamp]
 ) -> dict[str, PhaseFiles]:
+    home = os.path.dirname(path)
     checkpoints, caches = (
         os.path.realpath(os.path.join(home, os.path.expanduser(folder)))
         for folder in (task.checkpoints_dir, task.cache_dir)
@@ -108,6 +110,12 @@ def _phase_files(
         files[key] = _with_checkpoint(files[key], folders, stamps)
         if task.driven and task.phases[key].status is Status.RUNNING:
             files[key] = _with_cache(files[key], folders, stamps)
+        # Also while it runs, since this very look may complete it.
+        left = files[key].checkpoint
+        if output := task.phases[key].output or (left and left.output):
+            running = task.phases[key].status is Status.RUNNING
+            shown = exhibits_of(output, path, folders, {} if running else stamps)
+            files[key] = replace(files[key], exhibits=shown)
     return files
 
 

@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from cards.card import Button, Card, Section, Span, Tone, Verb
+from cards.card import Button, Card, Form, Section, Span, Tone, Verb
 from cards.text import guard_links
 
 Json = dict[str, Any]
 
+WORDS = "words"  # the name of the text box
 _TEMPLATES = {
     Tone.INFO: "blue",
     Tone.ASK: "orange",
@@ -36,7 +37,7 @@ def render_card(card: Card) -> Json:
     for section in card.sections:
         if elements:
             elements.append({"tag": "hr"})
-        elements += _elements(section)
+        elements += _elements(section, card.picture_keys)
     # update_multi makes an edit show for everyone. The summary is the phone's notification.
     rendered: Json = {"schema": "2.0", "config": {"update_multi": True}}
     if card.title:
@@ -63,18 +64,35 @@ def _post_lines(prose: tuple[Span, ...]) -> list[list[Json]]:
     return [line or [{"tag": "text", "text": ""}] for line in lines]
 
 
-def _elements(section: Section) -> list[Json]:
+def _elements(section: Section, picture_keys: dict[str, str]) -> list[Json]:
     elements: list[Json] = []
     if section.heading:
         elements.append({"tag": "div", "text": _plain(section.heading, text_size="heading")})
     if section.lines:
         elements.append({"tag": "div", "text": _plain("\n".join(section.lines))})
-    for row in section.rows:
-        elements.append({"tag": "column_set", "columns": list(map(_column, row))})
+    for picture in section.pictures:
+        if key := picture_keys.get(picture.mark):
+            elements.append({"tag": "img", "img_key": key, "alt": _plain(picture.name)})
+    elements += map(_row, section.rows)
+    if section.form:
+        elements.append(_form(section.form))
     if section.footnote:
         small = _plain(section.footnote, text_size="notation", text_color="grey")
         elements.append({"tag": "div", "text": small})
     return elements
+
+
+def _form(form: Form) -> Json:
+    """A form may hold a panel, and not the other way round."""
+    box = {"tag": "input", "name": WORDS, "input_type": "multiline_text", "max_length": 1000}
+    inside = [box | {"placeholder": _plain(form.hint), "width": "fill"}, _row(form.buttons)]
+    panel = {"tag": "collapsible_panel", "expanded": False, "elements": inside}
+    folded = [panel | {"header": {"title": _plain(form.title)}}]
+    return {"tag": "form", "name": "answer", "elements": folded if form.folded else inside}
+
+
+def _row(buttons: tuple[Button, ...]) -> Json:
+    return {"tag": "column_set", "columns": list(map(_column, buttons))}
 
 
 def _column(button: Button) -> Json:
@@ -86,6 +104,8 @@ def _column(button: Button) -> Json:
         "text": _plain(button.label),
         "behaviors": [{"type": "callback", "value": value}],
     }
+    if button.action.verb.takes_words:  # a submit may come back with its name, and no value
+        element |= {"name": button.action.pack().replace(":", "_"), "form_action_type": "submit"}
     return {"tag": "column", "width": "weighted", "weight": 1, "elements": [element]}
 
 

@@ -20,7 +20,9 @@ def render_text(card: Card) -> str:
 
 
 def render_keyboard(card: Card) -> list[list[dict[str, str]]]:
-    return [list(map(_key, row)) for section in card.sections for row in section.rows]
+    rows = [row for section in card.sections for row in section.rows]
+    rows += [section.form.buttons for section in card.sections if section.form]
+    return [list(map(_key, row)) for row in rows]
 
 
 def _section(section: Section) -> str:

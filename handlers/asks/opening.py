@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from cards.card import note
-from cards.request import DETAIL_UNITS, Brief, Caution
+from cards.request import DETAIL_UNITS, Brief, Caution, fitted
 from cards.text import excerpt, one_line
 from handlers.destinations import has_an_approver, places_for, tell
 from handlers.events import Asked, Noted
@@ -99,6 +99,7 @@ def _request(ctx: Context, event: Asked, line: str, agent: str | None) -> Reques
         cautions=(Caution("cut"),) * cut,
         standalone=True,
         detail=detail,
+        exhibits=fitted(event.exhibits),
         options=query.options,
         wants_text=query.free_text and not query.options,
     )

@@ -4,10 +4,24 @@ import re
 from dataclasses import dataclass
 
 from cards.request import Ending
+from handlers.model.duration import seconds_in
 from handlers.model.plan import VALUE_NAME
 from handlers.requests.codes import CODE
 
 _LONGEST_MESSAGE = 4096
+_UNITS = {
+    "半个?小[时時]": "30m",
+    "个?小[时時]|hours?": "h",
+    "分[钟鐘]?|minutes?": "m",
+    "天|days?": "d",
+    "[后後]": "",
+}
+_DECIDING = {
+    "approve": Ending.APPROVED,
+    "skip": Ending.SKIPPED,
+    "back": Ending.SENT_BACK,
+    "later": None,
+}
 
 # One character for one, so that a reason can be cut from the original at the same position.
 _HALF_WIDTH = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | {0x3000: 0x20}
@@ -35,6 +49,12 @@ _DISMISSAL = re.compile(
     )""",
     re.IGNORECASE | re.VERBOSE | re.DOTALL,
 )
+_ASIDE = re.compile(
+    rf"""{_NAMED_FIRST}(?: (?P<back>(?:退回|打回)(?:重做|修改)?|重做|send\ (?:it\ )?back|redo)
+                         | (?:稍后|稍後|晚点|晚點)(?:再说|再說)?|later|snooze )(?:{_NAMED})?
+    (?: \W*+ | [\s,.!:;。、—]++ (?P<reason>.+) )""",
+    re.IGNORECASE | re.VERBOSE | re.DOTALL,
+)
 _QUESTION = re.compile(r"[?](?![A-Za-z_]+=)|[❓❔⁉]|[吗嗎]\W*+$")  # not the ? in an address
 _WONDERING = re.compile(r"呢\W*+$")
 _COMMAND = re.compile(r"/(?P<name>[a-z]++)(?:\s++|$)", re.IGNORECASE)
@@ -56,10 +76,15 @@ _VALUE = re.compile(
 
 @dataclass(frozen=True)
 class Verdict:
-    ending: Ending
+    ending: Ending | None  # None puts the request off
     code: str | None = None
     comment: str = ""
     by_command: bool = False
+
+    @property
+    def needs_aim(self) -> bool:
+        """In a shop's group, 退回 and 稍后 are everyday words."""
+        return self.ending in (None, Ending.SENT_BACK) and not (self.code or self.by_command)
 
 
 @dataclass(frozen=True)
@@ -88,7 +113,19 @@ def read(text: str) -> Verdict | Command | None:
         return _verdict(
             Ending.REFUSED if dismissal["refusal"] else Ending.SKIPPED, dismissal, reason
         )
+    if aside := _ASIDE.fullmatch(plain):
+        reason = text[aside.start("reason") :] if aside["reason"] else ""
+        if aside["back"] or not reason or span_in(reason):
+            return _verdict(Ending.SENT_BACK if aside["back"] else None, aside, reason)
     return None
+
+
+def span_in(text: str) -> float | None:
+    """`2h`, `30 min`, `2小时`, `30分钟`."""
+    plain = text.translate(_HALF_WIDTH)
+    for words, unit in _UNITS.items():
+        plain = re.sub(words, unit, plain, flags=re.IGNORECASE)
+    return seconds_in(plain)
 
 
 def read_values(text: str) -> dict[str, str] | None:
@@ -102,14 +139,14 @@ def read_values(text: str) -> dict[str, str] | None:
     return values
 
 
-def _verdict(ending: Ending, match: re.Match[str], comment: str = "") -> Verdict | None:
+def _verdict(ending: Ending | None, match: re.Match[str], comment: str = "") -> Verdict | None:
     codes = {code.upper() for code in match.group("first", "code") if code}
     if len(codes) > 1:
         return None
     return Verdict(ending, codes.pop(), comment) if codes else _with_comment(ending, comment)
 
 
-def _with_comment(ending: Ending, comment: str, by_command: bool = False) -> Verdict:
+def _with_comment(ending: Ending | None, comment: str, by_command: bool = False) -> Verdict:
     named = _CODE_IN_COMMENT.search(comment.translate(_HALF_WIDTH))
     if named is None:
         return Verdict(ending, None, comment, by_command)
@@ -118,7 +155,6 @@ def _with_comment(ending: Ending, comment: str, by_command: bool = False) -> Ver
 
 
 def _command(name: str, argument: str) -> Verdict | Command:
-    if name not in ("approve", "skip"):
+    if name not in _DECIDING:
         return Command(name, argument)
-    ending = Ending.APPROVED if name == "approve" else Ending.SKIPPED
-    return _with_comment(ending, argument, by_command=True)
+    return _with_comment(_DECIDING[name], argument, by_command=True)

@@ -3,8 +3,10 @@
 from dataclasses import replace
 
 from cards.card import Action, Verb
-from cards.request import Ending, Hearing, already_settled, receipt
+from cards.request import Ending, Hearing, already_settled, receipt, worded_verbs
 from cards.steering import steered
+from cards.text import printable
+from handlers.chat.prompts import ENDINGS, ask_for_words
 from handlers.destinations import is_trusted
 from handlers.drive.steering import applies, steer
 from handlers.events import Tap
@@ -20,14 +22,19 @@ from handlers.requests.deciding import (
     why_refused,
 )
 from handlers.requests.posts import drawing
+from handlers.requests.snooze import USUAL_SECONDS, snooze
 from handlers.state import Context
-from handlers.steps import TIDY_UP, Say, Show, Steps, Toast
-
-_ENDINGS = {Verb.APPROVE: Ending.APPROVED, Verb.SKIP: Ending.SKIPPED, Verb.GIVE_UP: Ending.STOPPED}
+from handlers.steps import TIDY_UP, Remember, Say, SendFile, Show, Steps, Toast
 
 
 def on_tap(ctx: Context, tap: Tap) -> Steps[None]:
-    if tap.action and not tap.action.verb.decides:
+    # A repeated decision finds its request closed, but a repeated Resume would resume again.
+    if tap.key and not (tap.action and tap.action.verb in ENDINGS):
+        if ctx.state.recall(tap.key) is not None:
+            yield Toast(ctx.voice.say("answer.unknown_button"))
+            return
+        yield Remember(tap.key)
+    if tap.action and not tap.action.verb.is_about_a_request:
         yield from _steer(ctx, tap, tap.action)
         return
     # By id, never "the one that is open": an old card must not approve new work.
@@ -42,29 +49,56 @@ def on_tap(ctx: Context, tap: Tap) -> Steps[None]:
         if approver is None or not may_decide(approver, request):
             yield Toast(ctx.voice.say(why_refused(approver, request)))
             return
-        decision = decision_by(ctx, approver, tap, _ENDINGS[tap.action.verb])
-        if tap.action.option:
-            decision = replace(decision, choice=request.brief.options[tap.action.option - 1])
-        request = yield from decide(ctx, request, decision)
-        if decision.ending is Ending.STOPPED and (run := ctx.state.run(request.run_id)):
-            yield replace(request, used=True)  # a resumed task asks again
-            yield from steer(ctx, run, Verb.STOP, decision.by)
-        toast = Toast(receipt(ctx.voice, request.outcome), "success")
+        toast = yield from _press(ctx, tap, tap.action, approver, request, post)
     else:
         toast = Toast(already_settled(ctx.voice, request.outcome), "info")
 
     if ctx.state.post(post.id) is None:
         yield post
         yield Show(post.place, post.id, TIDY_UP)
-    now_shows = drawing(ctx, post.id, Hearing.ALL)
+    # An open card is redrawn by an edit, which also has its pictures.
+    closed = not (ctx.state.request(request.id) or request).is_open
+    now_shows = drawing(ctx, post.id, Hearing.ALL) if closed else None
     yield replace(toast, card=now_shows.card if now_shows else None)
 
 
+def _press(
+    ctx: Context, tap: Tap, action: Action, approver: Approver, request: Request, post: Post
+) -> Steps[Toast]:
+    verb, brief, words = action.verb, request.brief, tap.words.strip()
+    if verb is Verb.LATER:
+        return Toast(
+            (yield from snooze(ctx, request, USUAL_SECONDS, name_of(approver, tap))), "success"
+        )
+    if verb is Verb.FILE:
+        exhibit = brief.exhibits[action.option - 1]
+        yield SendFile(post.where, exhibit, tap.message_id)
+        return Toast(ctx.voice.say("file.coming", name=exhibit.name), "info")
+    if verb.takes_words and not words:
+        yield from ask_for_words(
+            ctx, tap, request, verb, post.where, post.private or post.place.is_person
+        )
+        return Toast(ctx.voice.say("prompt.sent"), "info")
+
+    decision = decision_by(ctx, approver, tap, ENDINGS[verb], words)
+    if action.option:
+        decision = replace(decision, choice=brief.options[action.option - 1])
+    elif brief.wants_text and decision.approves:
+        decision = replace(decision, choice=printable(words), comment=None)
+    request = yield from decide(ctx, request, decision)
+    if decision.ending is Ending.STOPPED and (run := ctx.state.run(request.run_id)):
+        yield replace(request, used=True)  # a resumed task asks again
+        yield from steer(ctx, run, Verb.STOP, decision.by)
+    return Toast(receipt(ctx.voice, request.outcome), "success")
+
+
 def _offers(request: Request, action: Action) -> bool:
-    brief = request.brief
-    if action.verb is Verb.APPROVE and brief.wants_more:
-        return 1 <= action.option <= len(brief.options)
-    return not action.option and (brief.stuck or action.verb is not Verb.GIVE_UP)
+    brief, verb = request.brief, action.verb
+    if verb is Verb.FILE or (verb is Verb.APPROVE and brief.wants_more):
+        return 1 <= action.option <= len(brief.exhibits if verb is Verb.FILE else brief.options)
+    if action.option or (verb is Verb.GIVE_UP and not brief.stuck):
+        return False
+    return verb in worded_verbs(brief) or not verb.takes_words
 
 
 def _tapped_post(ctx: Context, tap: Tap, request: Request) -> Post | None:

@@ -2,14 +2,15 @@
 
 from dataclasses import replace
 
-from cards.card import note
+from cards.card import Verb, note
 from cards.lists import OFFERS_SHOWN, which_card
 from cards.request import Ending, already_settled, receipt
 from cards.text import printable
 from handlers.asks.choosing import choice_in
 from handlers.chat.answers import answer, refuse, say
 from handlers.chat.doubt import in_doubt, just_closed
-from handlers.chat.reading import Verdict
+from handlers.chat.prompts import ask_for_words, prompted
+from handlers.chat.reading import Verdict, span_in
 from handlers.chat.relay import continues_a_talk, is_for_an_agent, relay
 from handlers.events import Message
 from handlers.model.post import Kind
@@ -22,10 +23,12 @@ from handlers.requests.deciding import (
     decision_by,
     hold,
     may_decide,
+    name_of,
     why_refused,
 )
+from handlers.requests.snooze import USUAL_SECONDS, snooze
 from handlers.state import Context
-from handlers.steps import Steps
+from handlers.steps import Remember, Steps
 
 
 def on_verdict(ctx: Context, message: Message, verdict: Verdict) -> Steps[None]:
@@ -61,6 +64,13 @@ def on_other_words(ctx: Context, message: Message) -> Steps[None]:
     request = _open_successor(ctx, replied[0]) if len(replied) == 1 else None
     if request and request.brief.wants_more:
         yield from settle(ctx, message, request, Ending.APPROVED, message.text)
+    elif (
+        request
+        and request == replied[0]
+        and message.text.strip()
+        and (ending := prompted(ctx, message))
+    ):
+        yield from settle(ctx, message, request, ending, message.text)
     elif request and may_decide(approver, request):
         if request.rules.other_replies_skip and to_a_card and request == replied[0]:
             yield from settle(ctx, message, request, Ending.SKIPPED, message.text)
@@ -99,13 +109,33 @@ def _on_bare_word(ctx: Context, message: Message, verdict: Verdict, addressed: b
 
 
 def settle(
-    ctx: Context, message: Message, request: Request, ending: Ending, comment: str = ""
+    ctx: Context, message: Message, request: Request, ending: Ending | None, comment: str = ""
 ) -> Steps[None]:
     approver = approver_behind(ctx, message)
     if not request.is_open:
         yield from answer(ctx, message, note(already_settled(ctx.voice, request.outcome)))
     elif approver is None or not may_decide(approver, request):
         yield from _refuse(ctx, message, why_refused(approver, request))
+    elif (
+        ending in (None, Ending.SENT_BACK)
+        and message.reply_to
+        and not message.text.startswith("/")
+        and choice_in(request.brief, message.text)
+    ):
+        yield from settle(ctx, message, request, Ending.APPROVED, message.text)  # an option's words
+    elif ending is None:
+        seconds = span_in(comment) or USUAL_SECONDS
+        words = yield from snooze(ctx, request, seconds, name_of(approver, message))
+        yield from answer(ctx, message, note(words), about=request)
+    elif ending is Ending.SENT_BACK and not request.brief.redoes:
+        yield from hold(ctx, request)
+        words = ctx.voice.say("answer.no_way_back", phase=request.brief.phase, code=request.id)
+        yield from answer(ctx, message, note(words), about=request)
+    elif ending is Ending.SENT_BACK and not comment.strip():
+        yield Remember(message.shared_key, message.place.bot)
+        yield from ask_for_words(
+            ctx, message, request, Verb.SEND_BACK, message.place, message.private
+        )
     else:
         decision = _decision(ctx, approver, message, request, ending, comment)
         if decision is None:

@@ -4,16 +4,18 @@ from dataclasses import replace
 from datetime import timedelta
 from json import loads
 
-from cards.request import Failure
+from cards.request import Failure, cause
 from cards.text import last_lines, one_line
 from handlers.drive.progress import next_look
 from handlers.events import AttemptEnded
 from handlers.model.checkpoint import Checkpoint
+from handlers.model.run import Redo
 from handlers.model.status import FINISHED, Status
 from handlers.model.work import NEVER_RAN, Exit, Work
 from handlers.state import Context
 from handlers.steps import Review, Steps
 from handlers.tasks.attempts import check_sharing, reclaim_cache
+from handlers.tasks.redo import way_back
 from handlers.tasks.sighting import Sighting
 
 _FREE_INTERRUPTIONS = 2  # beyond these, the phase itself may be what brings the machine down
@@ -67,10 +69,10 @@ def _judge(look: Sighting, key: str, work: Work, exit: Exit) -> Steps[None]:
         checkpoint = None
 
     work = replace(work, exit=None, steps=None, stepped_at=None)
-    if cause := _cause(look, key, exit, checkpoint):
-        failure = Failure(*cause, last_lines(exit.output), work.log if exit.output else "")
+    if why := _cause(look, key, exit, checkpoint):
+        failure = Failure(*why, last_lines(exit.output), work.log if exit.output else "")
         work = _after_failure(look, key, replace(work, failure=failure), exit, checkpoint)
-        yield look.log(f"{key} attempt {work.attempts} failed: {' '.join(cause)}")
+        yield look.log(f"{key} attempt {work.attempts} failed: {' '.join(why)}")
     else:
         work = replace(work, status=Status.COMPLETED, has_checkpoint=checkpoint is not None)
         look.tracks[key] = replace(look.tracks[key], completed_at=work.ended)
@@ -116,5 +118,10 @@ def _after_failure(
     wait = look.task.error_handling.wait(error_type, work.failures, allowed)
     if wait is None or exit.kind in NEVER_RAN:
         return replace(work, status=Status.FAILED)
+    if (named := look.task.error_handling.rollback(error_type)) and (
+        back := way_back(look, key, named)
+    ):
+        why = cause(look.ctx.voice, work.failure) if work.failure else ""
+        look.set_back[back] = Redo(work.attempt_id, f"{look.task.title_of(key)}: {why}", "auto")
     retry_at = None if look.tracks[key].critical else look.ctx.now + timedelta(seconds=wait)
     return replace(work, status=Status.PENDING, retry_at=retry_at)

@@ -16,7 +16,7 @@ from handlers.steps import Launch, Steps
 from handlers.tasks.attempts import note_absent_cache
 from handlers.tasks.gates import gate_before, gate_of
 from handlers.tasks.policy import Gate
-from handlers.tasks.sighting import Sighting
+from handlers.tasks.sighting import Sighting, comment_for
 
 _RESULTS_HANDED_ON = 20  # besides those that a phase waits for; all would make a long task slow
 
@@ -114,7 +114,6 @@ def _launch(look: Sighting, key: str) -> Steps[None]:
     look.tracks[key] = replace(note_absent_cache(look.tracks[key], files), told=())
     look.set_work(key, work)
     look.wake_at.append(next_look(work, now))
-    decision = look.requests[key].standing if key in look.requests else None
     yield Launch(
         work.attempt_id,
         look.seen.path,
@@ -126,7 +125,7 @@ def _launch(look: Sighting, key: str) -> Steps[None]:
         files.checkpoint_path,
         files.cache_path,
         work.log,
-        comment=(decision and decision.comment) or "",
+        comment=comment_for(look.tracks[key], look.requests.get(key)) or "",
         earlier=_earlier(look, key),
         values=look.run.values,
         preferences=_preferences(look),

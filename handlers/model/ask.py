@@ -11,6 +11,7 @@ from handlers.model.roster import AgentId
 from handlers.model.values import Flag, Ours, fold
 
 LONGEST_TITLE, LONGEST_DETAIL = 500, 100_000
+MOST_EXHIBITS = 4
 _DAY = 86_400
 
 
@@ -34,6 +35,7 @@ class Query(Ours):
     detail: str = Field("", max_length=LONGEST_DETAIL)
     agent_id: AgentId | None = None
     options: Annotated[tuple[Option, ...], Field(max_length=10), AfterValidator(_distinct)] = ()
+    files: tuple[str, ...] = Field((), max_length=MOST_EXHIBITS, description="Ids from /v1/files.")
     free_text: Flag = Field(False, description="The answer is a reply in words.")
     timeout: Seconds = Field(_DAY, gt=0, le=30 * _DAY, description="Seconds, or text such as 30m.")
     key: str | None = Field(None, min_length=1, max_length=200)
@@ -68,3 +70,7 @@ class PhaseWait(Patience):
         min_length=1, max_length=4096, pattern=r"^/[^\x00]*$", description="Its whole path."
     )
     phase: str = Field(min_length=1, max_length=500, description="Its key, or its name.")
+
+
+class Upload(Ours):
+    name: str = Field(pattern=r"^[^/\x00-\x1f]{1,80}$")

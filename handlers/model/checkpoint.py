@@ -25,6 +25,7 @@ class Checkpoint(Written):
     phase: Prose | None = None
     task_id: Prose | None = None
     completed_at: Time = None
+    output: Any = None
     result: Result = Field(default_factory=Result)
     whole_result: Any = None  # as it was written, for conditions and for later phases
 

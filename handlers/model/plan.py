@@ -75,7 +75,7 @@ class Schedule(Ours):
 
 @dataclass(frozen=True)
 class Alarm:
-    """When a schedule is next due. None forgets a schedule that has left the settings."""
+    """When a schedule, or a word on an account that is down, is due. None forgets it."""
 
     key: str
     due_at: datetime | None

@@ -5,7 +5,7 @@ from datetime import datetime
 from enum import StrEnum
 from hashlib import sha256
 
-from cards.card import Card
+from cards.card import Card, Verb
 from handlers.model.place import Place
 
 
@@ -42,6 +42,7 @@ class Post:
     private: bool = False  # an answer in a private chat
     refused: bool = False
     run_id: str | None = None  # of a progress card
+    asks_for: Verb | None = None  # a reply to it is the words for this button
 
     @property
     def where(self) -> Place:
@@ -81,6 +82,8 @@ class Link:
     bot: str
     deaf_since: datetime | None = None
     problem: str | None = None
+    failing_since: datetime | None = None  # in this process
+    told: bool = False  # the other accounts' chats know that it is down
 
 
 @dataclass(frozen=True)

@@ -49,11 +49,11 @@ class Decision:
 
     @property
     def status(self) -> str:
-        return "approved" if self.approves else "skipped" if self.skips else "stopped"
+        return "approved" if self.approves else "skipped" if self.skips else self.ending.value
 
     @property
     def skips(self) -> bool:
-        return not self.approves and self.ending is not Ending.STOPPED
+        return not self.approves and self.ending not in (Ending.STOPPED, Ending.SENT_BACK)
 
 
 @dataclass(frozen=True)
@@ -97,6 +97,7 @@ class Request:
     banked: float = 0
     counting_since: datetime | None = None
     reminded_at: float = 0  # the clock's reading at the last reminder
+    snoozed_to: float = 0  # the reading before which there is none
     reminders: tuple[Reminder, ...] = ()
     fell_back_at: datetime | None = None
     retry_at: datetime | None = None  # when to try again: no chat can be reached, or it is night
@@ -143,9 +144,24 @@ class Request:
         return self.reminded_at >= self.rules.fall_back_after
 
     @property
+    def calls_in_backups(self) -> bool:
+        """From the first reminder on. The end of a short snooze is none."""
+        return self.reminded_at >= min(self.rules.remind_after, self.rules.fall_back_after)
+
+    @property
+    def is_snoozed(self) -> bool:
+        return self.snoozed_to > self.reminded_at
+
+    @property
+    def is_sent_back(self) -> bool:
+        return self.standing is not None and self.standing.ending is Ending.SENT_BACK
+
+    @property
     def next_reminder(self) -> float:
         """The clock's reading at which the next reminder is due."""
         first, second = self.rules.remind_after, self.rules.fall_back_after
+        if self.is_snoozed:
+            return self.snoozed_to
         if self.reminded_at < first < second:
             return first
         if not self.past_deadline:

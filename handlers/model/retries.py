@@ -13,6 +13,7 @@ Backoff = Annotated[str, word("exponential", "linear", "fixed", constant="fixed"
 
 class Strategy(Written):
     action: Prose = "retry"
+    rollback_phase: Prose = "previous"
     max_retries: int = 0
     backoff: Backoff = "exponential"
     backoff_multiplier: float = Field(2, ge=1, le=100)
@@ -37,12 +38,20 @@ class Strategies(Written):
 class ErrorHandling(Written):
     strategies: Strategies = Field(default_factory=Strategies)
 
+    def rollback(self, error_type: str) -> str | None:
+        """The phase to do again before the next attempt, as the file names it."""
+        strategy = self._strategy(error_type)
+        return strategy.rollback_phase if strategy and "rollback" in fold(strategy.action) else None
+
     def wait(self, error_type: str, failures: int, max_retries: int | None) -> float | None:
         """Seconds until the next attempt, or None if there is none. The phase's own count wins."""
-        kinds, kind = self.strategies, fold(error_type)
-        usual = (kinds.recoverable if kind == "recoverable" else None) or kinds.transient
-        strategy = kinds.fatal if kind == "fatal" else usual
+        strategy, kind = self._strategy(error_type), fold(error_type)
         if strategy is None or "retry" not in fold(strategy.action):
             return None
         allowed = strategy.max_retries if max_retries is None or kind == "fatal" else max_retries
         return strategy.wait(failures) if failures <= allowed else None
+
+    def _strategy(self, error_type: str) -> Strategy | None:
+        kinds, kind = self.strategies, fold(error_type)
+        usual = (kinds.recoverable if kind == "recoverable" else None) or kinds.transient
+        return kinds.fatal if kind == "fatal" else usual

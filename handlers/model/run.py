@@ -28,6 +28,15 @@ class Fork:
 
 
 @dataclass(frozen=True)
+class Redo:
+    """Why a completed phase is to be done again."""
+
+    id: str
+    feedback: str
+    by: str
+
+
+@dataclass(frozen=True)
 class Track:
     """What has been seen of one phase."""
 
@@ -43,7 +52,9 @@ class Track:
     completed_at: datetime | None = None  # if the bot saw it happen
     fork: Fork | None = None
     work: Work | None = None
-    clearance: str = ""  # approved or skipped, for its agent
+    redo: Redo | None = None  # until it is completed again
+    sent_back: str = ""  # the last of its requests that has sent work back
+    clearance: str = ""  # approved, skipped or sent_back, for its agent
     news: str = ""  # the last about it that its agent was woken for
 
     @property

@@ -74,6 +74,7 @@ class Phase(Written):
     checkpoint: str | None = None
     cache_file: str | None = None
     confirmation: Any = None  # ours to write, and never to trust
+    sent_back: Any = None  # likewise
 
     @classmethod
     def reshape(cls, written: dict[str, Any]) -> dict[str, Any]:

@@ -21,7 +21,9 @@ def approver_behind(ctx: Context, event: Tap | Message) -> Approver | None:
 
 
 def may_decide(approver: Approver, request: Request) -> bool:
-    return approver.covers(request.brief.agent) and (not approver.backup or request.reminded_at > 0)
+    return approver.covers(request.brief.agent) and (
+        not approver.backup or request.calls_in_backups
+    )
 
 
 def why_refused(approver: Approver | None, request: Request) -> str:

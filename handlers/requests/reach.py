@@ -4,9 +4,10 @@ from dataclasses import replace
 from datetime import timedelta
 
 from cards.card import note
-from handlers.destinations import is_configured
+from handlers.destinations import is_configured, seats
 from handlers.events import Deaf, Joined, Listening, Moved, Unreached
 from handlers.model.place import Place
+from handlers.model.plan import Alarm
 from handlers.model.post import Link, Move
 from handlers.model.run import room_tag
 from handlers.requests.clock import answerable_cards, start_or_stop
@@ -16,6 +17,7 @@ from handlers.steps import Alive, Review, Say, Steps
 
 # Telegram keeps an unfetched tap this long. Feishu keeps none, but tells the person at once.
 _TAP_LIFETIME = timedelta(seconds=150)
+_STAYS_DOWN = timedelta(minutes=5)
 
 
 def on_started(ctx: Context) -> Steps[None]:
@@ -31,7 +33,11 @@ def on_started(ctx: Context) -> Steps[None]:
 
 def on_deaf(ctx: Context, event: Deaf) -> Steps[None]:
     link = ctx.state.links().get(event.bot)
-    yield Link(event.bot, (link and link.deaf_since) or event.since, event.problem)
+    known = link or Link(event.bot)
+    since, failing = known.deaf_since or event.since, known.failing_since or ctx.now
+    yield replace(known, deaf_since=since, problem=event.problem, failing_since=failing)
+    if known.failing_since is None:
+        yield Alarm(f"down {event.bot}", failing + _STAYS_DOWN)
     if link and link.deaf_since is None:
         for request in ctx.state.open_requests():
             yield from start_or_stop(ctx, request, event.since)
@@ -41,6 +47,9 @@ def on_listening(ctx: Context, event: Listening) -> Steps[None]:
     link = ctx.state.links().get(event.bot)
     away = ctx.now - link.deaf_since if link and link.deaf_since else timedelta()
     yield Link(event.bot)
+    yield Alarm(f"down {event.bot}", None)
+    if link and link.told:
+        yield from _tell_the_others(ctx, event.bot, ctx.voice.say("down.over", bot=event.bot))
     waiting: dict[Place, None] = {}
     for request in ctx.state.open_requests():
         yield from try_again(ctx, request, event.bot)
@@ -49,6 +58,17 @@ def on_listening(ctx: Context, event: Listening) -> Steps[None]:
     for place in waiting:
         if place.bot == event.bot:
             yield Say(place, note(ctx.voice.say("back", span=ctx.voice.span(away.total_seconds()))))
+
+
+def report_the_deaf(ctx: Context) -> Steps[None]:
+    """An account that is down cannot say so itself."""
+    for link in ctx.state.links().values():
+        if link.failing_since and not link.told and link.failing_since + _STAYS_DOWN <= ctx.now:
+            yield replace(link, told=True)
+            yield Alarm(f"down {link.bot}", None)
+            span = ctx.voice.span(_STAYS_DOWN.total_seconds())
+            words = ctx.voice.say("down", bot=link.bot, span=span, problem=link.problem)
+            yield from _tell_the_others(ctx, link.bot, words)
 
 
 def on_joined(ctx: Context, event: Joined) -> Steps[None]:
@@ -78,6 +98,14 @@ def on_moved(ctx: Context, event: Moved) -> Steps[None]:
     if event.notice and not event.notice.replaces:
         yield Say(replace(event.place, chat=event.new_chat), event.notice.card)
     yield from on_unreached(ctx, Unreached(event.place))
+
+
+def _tell_the_others(ctx: Context, bot: str, words: str) -> Steps[None]:
+    """One chat of each account that works."""
+    working = {link.bot for link in ctx.state.links().values() if link.deaf_since is None} - {bot}
+    first = {s.place.bot: s.place for s in reversed(seats(ctx)) if s.place.bot in working}
+    for place in {place.room: place for place in first.values()}.values():
+        yield Say(place, note(words))
 
 
 def _within(place: Place, lost: Place) -> bool:

@@ -8,7 +8,7 @@ from cards.request import Ending, Silence
 from handlers.model.post import Kind, Post
 from handlers.model.request import Decision, Reminder, Request
 from handlers.requests.clock import answerable_cards
-from handlers.requests.deciding import decide, log, withdraw
+from handlers.requests.deciding import decide, log, may_decide, withdraw
 from handlers.requests.posts import present_night, try_again
 from handlers.state import Context
 from handlers.steps import Review, Say, Show, Steps
@@ -33,8 +33,8 @@ def _remind(ctx: Context, request: Request) -> Steps[None]:
     rules = request.rules
     # One reminder covers every moment that has passed, so there is never a pile of them.
     waited = max(request.waited(ctx.now), request.next_reminder)
-    daily = request.past_deadline
-    falls_back = not daily and waited >= rules.fall_back_after
+    daily = request.past_deadline and not request.is_snoozed
+    falls_back = not request.past_deadline and waited >= rules.fall_back_after
     taken = rules.silence if falls_back else Silence.WAIT
     turns_unattended = falls_back and rules.turns_unattended
     words = reminder(
@@ -46,10 +46,12 @@ def _remind(ctx: Context, request: Request) -> Steps[None]:
         daily=daily,
     )
 
+    reminded = replace(request, reminded_at=waited)
+
     # The clock runs on through the night. The morning summary tells what it did.
     cards = [] if present_night(ctx, request) else answerable_cards(ctx, request)
     for card in cards:
-        text = words if daily else replace(words, mentions=_mentions(ctx, request, card))
+        text = words if daily else replace(words, mentions=_mentions(ctx, reminded, card))
         if taken is Silence.WAIT:
             name = f"{card.id} reminder {waited}"
             yield Post(
@@ -59,7 +61,7 @@ def _remind(ctx: Context, request: Request) -> Steps[None]:
         else:
             yield Say(card.where, text, reply_to=card.message_id)
 
-    request = replace(request, reminded_at=waited)
+    request = reminded
     if cards and not daily:
         sent = Reminder(ctx.now, words.sections[0].lines[0])
         request = replace(request, reminders=(*request.reminders, sent))
@@ -79,5 +81,5 @@ def _mentions(ctx: Context, request: Request, card: Post) -> tuple[Mention, ...]
     return tuple(
         Mention(user, approver.name or "")
         for approver in ctx.team.approvers_of(request.brief.agent)
-        if (user := approver.id_on(card.place.channel))
+        if may_decide(approver, request) and (user := approver.id_on(card.place.channel))
     )

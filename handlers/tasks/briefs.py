@@ -2,18 +2,22 @@
 
 import json
 
-from cards.request import Brief, Caution, Failure
+from cards.card import Exhibit
+from cards.request import Brief, Caution, Ending, Failure, fitted
 from cards.text import one_line
+from handlers.model.ask import MOST_EXHIBITS
 from handlers.model.request import Request
-from handlers.model.status import FINISHED, WAITING
+from handlers.model.status import FINISHED, WAITING, Status
 from handlers.model.work import NEVER_RAN
 from handlers.tasks.cautions import alternatives, critical_because, was_refused
+from handlers.tasks.redo import way_back
 from handlers.tasks.sighting import Sighting
 
 _LONGEST_WORK = 500
+_MOST_RESHOWN = 5  # a file that never stops growing must not fill the chat with cards
 
 
-def brief_of(look: Sighting, key: str, earlier: Request | None) -> Brief:
+def brief_of(look: Sighting, key: str, earlier: Request | None, has_card: bool) -> Brief:
     task, phase = look.task, look.task.phases[key]
     cautions, failure = critical_because(look, key) + alternatives(look, key), _failure(look, key)
     if failure and look.tracks[key].critical and failure.kind not in NEVER_RAN:
@@ -24,7 +28,14 @@ def brief_of(look: Sighting, key: str, earlier: Request | None) -> Brief:
         cautions.append(Caution("changed"))
     if earlier and earlier.decision and earlier.turned_down:
         said = filter(None, (earlier.decision.by, earlier.decision.comment))
-        cautions.append(Caution("turned_down", one_line(" — ".join(said), 120)))
+        kind = "sent_back" if earlier.is_sent_back else "turned_down"
+        cautions.append(Caution(kind, one_line(" — ".join(said), 120)))
+    if redo := look.tracks[key].redo:
+        cautions.append(Caution("redo", one_line(redo.feedback, 120)))
+    void = earlier and earlier.withdrawal and earlier.withdrawal.ending is Ending.OUTPUT_CHANGED
+    reshown = earlier.brief.reshown + 1 if earlier and void else 0
+    if reshown:
+        cautions.append(Caution("output_changed" if reshown < _MOST_RESHOWN else "unsteady"))
     if look.run.stale:
         cautions.append(Caution("stale"))
     followers = (
@@ -32,7 +43,8 @@ def brief_of(look: Sighting, key: str, earlier: Request | None) -> Brief:
         for other, needs in task.order.needs.items()
         if key in needs and look.statuses[other] in WAITING
     )
-    agent = look.agent(key)
+    agent, due = look.agent(key), look.is_due(key)
+    shows = has_card and due and not look.is_stuck(key) and reshown < _MOST_RESHOWN
     return Brief(
         task=task.title,
         phase=task.title_of(key),
@@ -50,10 +62,24 @@ def brief_of(look: Sighting, key: str, earlier: Request | None) -> Brief:
         previous=_previous(look, key),
         after_skip=next(map(task.title_of, followers), None),
         cautions=tuple(cautions),
-        early=not look.is_due(key) and key not in look.started,
+        early=not due and key not in look.started,
         failure=failure,
         stuck=look.is_stuck(key),
+        exhibits=fitted(exhibits_for(look, key)[:MOST_EXHIBITS]) if shows else (),
+        reshown=reshown,
+        redoes=way_back(look, key) if due else None,
     )
+
+
+def exhibits_for(look: Sighting, key: str) -> list[Exhibit]:
+    """What the phases that it waits for have made, the latest first."""
+    needs = (
+        need
+        for need in reversed(look.task.order.needs[key])
+        if look.statuses[need] is Status.COMPLETED
+    )
+    found = (each for need in needs for each in look.seen.files[need].exhibits)
+    return list({each.path: each for each in found}.values())
 
 
 def _failure(look: Sighting, key: str) -> Failure | None:

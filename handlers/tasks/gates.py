@@ -11,7 +11,7 @@ from handlers.requests.deciding import log, tighten, withdraw
 from handlers.requests.posts import post_cards, redraw
 from handlers.steps import Steps
 from handlers.tasks.attempts import just_now
-from handlers.tasks.briefs import brief_of
+from handlers.tasks.briefs import brief_of, exhibits_for
 from handlers.tasks.cautions import critical_because
 from handlers.tasks.policy import Gate, is_marked_critical
 from handlers.tasks.sighting import Sighting
@@ -97,13 +97,13 @@ def gate_before(look: Sighting, key: str) -> Gate:
 
 
 def _is_spent(request: Request | None) -> bool:
-    return request is None or request.withdrawal is not None or request.used
+    return request is None or request.withdrawal is not None or request.used or request.is_sent_back
 
 
 def _covers_a_retry(look: Sighting, key: str, request: Request) -> bool:
-    """When the bot itself makes it, and a second start of the phase can do no harm."""
+    """When the bot makes it or has asked for it, and a second start of the phase can do no harm."""
     track, approved = look.tracks[key], request.standing and request.standing.approves
-    ours = track.work is not None and request.used and bool(approved)
+    ours = (track.work or track.redo) is not None and request.used and bool(approved)
     return ours and not track.critical and request.content == look.content(key)
 
 
@@ -168,12 +168,28 @@ def _lapse(look: Sighting, key: str, request: Request) -> Ending | None:
         return Ending.CAME_DUE  # a new card rings, and shows the result before it
     if not _covers(look, key, request):
         return Ending.CHANGED
+    if (request.is_open or request.grants_start) and _shows_the_past(look, key, request):
+        return Ending.OUTPUT_CHANGED
     if request.decision is None:
         return None if due or request.brief.early else Ending.NOT_DUE
     phase = look.task.phases[key]
     in_file = (phase.claim("id"), phase.claim("status")) == (request.id, "approved")
     expired = not in_file and look.ctx.now - request.decision.at > _APPROVAL_LIFETIME
     return Ending.EXPIRED if expired else None
+
+
+def _shows_the_past(look: Sighting, key: str, request: Request) -> bool:
+    """Not asked at a start: by then the phase itself may have moved what it was given."""
+    if (
+        request.asked
+        and request.brief.previous
+        and not look.set_back.keys().isdisjoint(look.task.order.needs[key])
+    ):
+        return True
+    shown = request.brief.exhibits
+    return bool(shown) and not {(e.path, e.mark) for e in shown} <= {
+        (e.path, e.mark) for e in exhibits_for(look, key)
+    }
 
 
 def _is_forged(look: Sighting, key: str) -> bool:
@@ -200,7 +216,7 @@ def _open(look: Sighting, key: str, earlier: Request | None, used: bool = False)
         key,
         look.content(key),
         look.run.agent,
-        brief_of(look, key, earlier),
+        brief_of(look, key, earlier, has_card=gate is Gate.ASK),
         rules,
         ctx.now,
     )

@@ -3,6 +3,7 @@
 They are worked out afresh at every look, so a write that a rival undid is simply made again.
 """
 
+from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
@@ -47,11 +48,13 @@ def _phase_edits(look: Sighting, key: str) -> list[Edit]:
         edits.append(Edit(("phases", key, "status"), status.value))
         if status is Status.COMPLETED and not work:
             edits.append(Edit(("phases", key, "completedAt"), timestamp(look.ctx.now)))
+    if (redo := look.tracks[key].redo) and status in WAITING and phase.sent_back != asdict(redo):
+        edits.append(Edit(("phases", key, "sentBack"), asdict(redo)))
     if request is None and (phase.confirmation is None or look.tracks[key].inherited):
         return edits  # whatever an inherited one says is history from before our time
     void = request is None or request.withdrawal or (request.used and look.awaits_start(key))
     wanted = confirmation(request) if request and not void else None
-    in_our_form = phase.claim("status").lower() in ("pending", "approved", "skipped")
+    in_our_form = phase.claim("status").lower() in ("pending", "approved", "skipped", "sent_back")
     if wanted != phase.confirmation and (wanted or in_our_form):
         edits.append(Edit(("phases", key, "confirmation"), wanted))
     return edits

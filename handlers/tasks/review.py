@@ -15,7 +15,7 @@ from handlers.model.status import FINISHED, WAITING, Status
 from handlers.requests.deciding import withdraw
 from handlers.state import Context
 from handlers.steps import Steps
-from handlers.tasks import attempts, gates
+from handlers.tasks import attempts, gates, redo
 from handlers.tasks.branches import follow_order
 from handlers.tasks.fallback import follow_fallback
 from handlers.tasks.mirror import edits_for
@@ -50,6 +50,7 @@ def on_task_seen(ctx: Context, seen: TaskSeen) -> Steps[None]:
 
     # First what has happened, for all phases, since each gate depends on the phases before it.
     yield from _follow_phases(look, found)
+    yield from redo.follow_send_backs(look)
     follow_order(look)
     if not look.ended and task.phases and FINISHED.issuperset(look.statuses.values()):
         ending, look.ended = "completed", True
@@ -85,6 +86,8 @@ def _follow_phases(look: Sighting, found: Found) -> Steps[None]:
     for key, phase in look.task.phases.items():
         if outcomes.is_ours(look, key):
             yield from outcomes.follow(look, key)
+        elif redo.is_not_yet_redone(look, key):
+            look.tracks[key], look.statuses[key] = look.run.tracks[key], Status.PENDING
         elif (yield from attempts.follow(look, key, key in found.inherited)):
             look.started.add(key)
             starts.disown_if_unapproved(look, key)
@@ -94,6 +97,8 @@ def _follow_phases(look: Sighting, found: Found) -> Steps[None]:
             yield from starts.undo_unapproved_skip(look, key)
         elif phase.status is Status.RUNNING and not (look.ended or look.tracks[key].work):
             yield from attempts.check_running(look, key)
+        if look.tracks[key].redo and look.statuses[key] is Status.COMPLETED is phase.status:
+            look.tracks[key] = replace(look.tracks[key], redo=None)
 
 
 def _go_on(look: Sighting) -> Steps[None]:

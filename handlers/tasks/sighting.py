@@ -10,7 +10,7 @@ from handlers.destinations import tell
 from handlers.events import TaskSeen
 from handlers.model.checkpoint import Checkpoint
 from handlers.model.request import Request
-from handlers.model.run import Run, Track
+from handlers.model.run import Redo, Run, Track
 from handlers.model.status import WAITING, Status
 from handlers.model.task import Task
 from handlers.model.work import Work
@@ -19,6 +19,13 @@ from handlers.steps import Log, Steps
 from handlers.tasks.policy import Policy
 
 _BEGUN_AND_UNFINISHED = frozenset({Status.RUNNING, Status.FAILED})
+
+
+def comment_for(track: Track, request: Request | None) -> str | None:
+    """What people have said that whoever does the phase should heed."""
+    decision = request.standing if request and not request.is_sent_back else None
+    said = (decision.comment if decision else None, track.redo.feedback if track.redo else None)
+    return "\n".join(filter(None, said)) or None
 
 
 @dataclass
@@ -39,6 +46,7 @@ class Sighting:
     in_turn: set[str] = field(default_factory=set)  # all that they wait for is behind them
     untaken: set[str] = field(default_factory=set)
     in_question: dict[str, Caution] = field(default_factory=dict)  # a branch, for a person to take
+    set_back: dict[str, Redo] = field(default_factory=dict)  # in this look
     wake_at: list[datetime] = field(default_factory=list)
 
     def agent(self, key: str) -> str | None:

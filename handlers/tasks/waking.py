@@ -1,10 +1,10 @@
 """Letting the agent of a task know that it may go on: by a wake, or through `phasegate wait`."""
 
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, cast
 
 from handlers.model.run import Run
-from handlers.model.status import Status
+from handlers.model.status import WAITING, Status
 from handlers.model.values import fold
 from handlers.steps import Steps, Wake
 from handlers.tasks.gates import gate_before
@@ -13,7 +13,7 @@ from handlers.tasks.sighting import Sighting
 
 _KEYS_NAMED = 20
 
-Clearance = Literal["pending", "approved", "skipped", "withdrawn", "begun"]
+Clearance = Literal["pending", "approved", "skipped", "sent_back", "withdrawn", "begun"]
 
 
 def phase_named(run: Run, name: str) -> str | None:
@@ -27,8 +27,8 @@ def clearance(run: Run, key: str) -> Clearance:
     if track is None or run.gone:
         return "withdrawn"
     if track.clearance:
-        return "skipped" if track.clearance == "skipped" else "approved"
-    if track.status not in (Status.PENDING, Status.STARTING):
+        return cast(Clearance, track.clearance)
+    if track.status not in WAITING:
         return "begun"
     return "withdrawn" if run.ending else "pending"
 
@@ -58,6 +58,13 @@ def _clearance(look: Sighting, key: str) -> str:
     if status is Status.RUNNING:  # an agent may set that first, and wait afterwards
         unasked = track.inherited and gate_before(look, key) is Gate.ASK
         return "" if unasked or "bypassed" in track.told else "approved"
+    if (
+        request
+        and request.is_sent_back
+        and (back := look.tracks.get(request.brief.redoes or ""))
+        and back.redo
+    ):
+        return "sent_back"
     granted = request is not None and request.grants_start
     return "approved" * (track.due and (granted or gate_before(look, key) is Gate.NONE))
 
@@ -66,6 +73,12 @@ def _news_of(look: Sighting, key: str) -> str:
     request = look.requests.get(key)
     if look.statuses[key] is Status.COMPLETED:
         return "" if look.tracks[key].inherited else "completed"
+    if redo := look.tracks[key].redo:
+        return (
+            f"{redo.id} {request and request.grants_start and request.id}"
+            if look.statuses[key] in WAITING
+            else ""
+        )
     return request.id if request and request.standing and not request.used else ""
 
 
@@ -75,6 +88,9 @@ def _message(look: Sighting) -> str:
     states = {
         "May start now": [k for k, t in tracks.items() if t.due and t.clearance == "approved"],
         "Waiting for a person, do not start": [k for k, r in look.requests.items() if r.is_open],
+        "Sent back, do again as its sentBack.feedback says": [
+            k for k, t in tracks.items() if t.redo and statuses[k] in WAITING
+        ],
         "Skipped, do not run": [key for key in tracks if statuses[key] is Status.SKIPPED],
         "Completed": [key for key in tracks if statuses[key] is Status.COMPLETED],
     }

@@ -25,7 +25,7 @@ async def test_a_tap_is_written_into_the_file(office, group, request):
         "一直等待",
     ):
         assert fact in card.text
-    assert [button.label for button in card.buttons] == ["确认", "跳过"]
+    assert [button.label for button in card.buttons[:2]] == ["确认", "跳过"]
 
     assert "已确认" in await group.tap(card)
     entry = office.confirmation()

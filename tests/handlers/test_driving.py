@@ -149,7 +149,7 @@ def test_a_phase_that_fails_for_good_waits_for_an_approver(label, statuses, stat
     desk = drive(FREE, FREE, executionMode="unattended")
     desk.fail(output="\x1b[31mfirst\x1b[0m\n\nlast line\n")
     [card] = desk.offering("Retry")
-    assert [button.label for button in card.card.buttons] == ["Retry", "Skip", "Stop"]
+    assert [button.label for button in card.card.sections[-1].rows[0]] == ["Retry", "Skip", "Stop"]
     assert "exit status 1\n│ The end of its log:\n│ › first\n│ › last line" in card.text
     desk.tap(card, label, who=EVE)
     desk.wait(3 * HOUR)

@@ -5,6 +5,8 @@ import json
 import logging
 from typing import Any
 
+import aiohttp
+
 from bot.channels.channel import (
     ChannelError,
     ContentRefused,
@@ -13,8 +15,9 @@ from bot.channels.channel import (
     TryAgain,
     Unreachable,
 )
-from bot.channels.http import network_errors, open_session
+from bot.channels.http import UPLOAD_SECONDS, network_errors, open_session
 from bot.clock import Clock
+from bot.exhibits import Upload
 from bot.logs import keep_secret
 from bot.settings.accounts import FeishuAccount
 
@@ -46,7 +49,7 @@ _REACTIONS: dict[tuple[int, ...], tuple[type[ChannelError], str]] = {
     (230018, 230035): (Unreachable, "Let the bot speak in that group."),
     (99992361,): (Unreachable, "That open id is another app's. Use the union id that /id gives."),
     (230011, 230019, 230031): (MessageGone, ""),
-    (230022, 230025, 230028, 230099): (ContentRefused, ""),
+    (230022, 230025, 230028, 230099, 234001, 234006, 234010, 234011, 234039): (ContentRefused, ""),
     (230001,): (ContentRefused, "Compare the chat's id in the settings with what /id says."),
     (1, 1000040343, 230020, 230049, 99991400): (TryAgain, ""),
 }
@@ -62,6 +65,7 @@ class FeishuApi:
         self._renewing = asyncio.Lock()
 
     async def call(self, method: str, path: str, body: Json | None = None) -> Json:
+        """A body with an Upload among its values goes as a form."""
         try:
             return await self._request(
                 method, f"/open-apis{path}", body, await self._tenant_token()
@@ -89,14 +93,11 @@ class FeishuApi:
             return self._token
 
     async def _request(self, method: str, path: str, body: Json | None, token: str = "") -> Json:
-        headers = {"Content-Type": "application/json; charset=utf-8"}
-        if token:
-            headers["Authorization"] = f"Bearer {token}"
-        data = json.dumps(body, ensure_ascii=False).encode() if body else None
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
         base = self._account.base_url
         with network_errors(base, "Check the network and FEISHU_DOMAIN (domain)."):
             async with self.session.request(
-                method, base + path, data=data, headers=headers
+                method, base + path, headers=headers, **_encoded(body)
             ) as reply:
                 answer: Json = await reply.json(content_type=None)
                 code = answer["code"]  # the body decides, whatever the HTTP status
@@ -114,3 +115,18 @@ class FeishuApi:
         raise (
             TryAgain(problem, int(reset)) if kind is TryAgain and reset.isdigit() else kind(problem)
         )
+
+
+def _encoded(body: Json | None) -> Json:
+    if body is None:
+        return {}
+    if not any(isinstance(value, Upload) for value in body.values()):
+        text = json.dumps(body, ensure_ascii=False)
+        return {"data": aiohttp.StringPayload(text, content_type="application/json; charset=utf-8")}
+    form = aiohttp.FormData(quote_fields=False)
+    for name, value in body.items():
+        if isinstance(value, Upload):
+            form.add_field(name, value.content, filename=value.name)
+        else:
+            form.add_field(name, value)
+    return {"data": form, "timeout": aiohttp.ClientTimeout(total=UPLOAD_SECONDS)}

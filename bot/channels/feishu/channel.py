@@ -14,6 +14,7 @@ from bot.channels.feishu.events import position_of, to_event
 from bot.channels.feishu.socket import Delivery, Socket, connect
 from bot.clock import Clock
 from bot.engine import NotStored
+from bot.exhibits import Upload
 from bot.settings.accounts import FeishuAccount
 from cards.card import Card
 from cards.render.feishu import render_card, render_message
@@ -51,7 +52,20 @@ class FeishuChannel:
         return Hearing.ALL if self._hears_all or place.is_person else Hearing.MENTIONS
 
     async def send(self, place: Place, card: Card, reply_to: str | None, token: str) -> Sent:
-        kind, content = render_message(card)
+        return await self._send(place, *render_message(card), reply_to, token)
+
+    async def send_file(self, place: Place, file: Upload, reply_to: str, token: str) -> None:
+        form = {"file_type": "stream", "file_name": file.name, "file": file}
+        key = (await self._api.call("POST", "/im/v1/files", form))["data"]["file_key"]
+        await self._send(place, "file", {"file_key": key}, reply_to, token)
+
+    async def put_up(self, place: Place, picture: Upload, is_new: bool) -> str:
+        form = {"image_type": "message", "image": picture}
+        return str((await self._api.call("POST", "/im/v1/images", form))["data"]["image_key"])
+
+    async def _send(
+        self, place: Place, kind: str, content: Json, reply_to: str | None, token: str
+    ) -> Sent:
         body = {"msg_type": kind, "content": json.dumps(content, ensure_ascii=False), "uuid": token}
         # A thread is written to by replying to its first message.
         thread = place.topic if place.topic and place.topic.startswith("om_") else None

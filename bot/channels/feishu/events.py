@@ -7,6 +7,7 @@ from typing import Any
 
 from bot.channels.feishu.api import Json
 from cards.card import Action
+from cards.render.feishu import WORDS
 from handlers.events import ChatEvent, Joined, Message, Sender, Tap, Unreached
 from handlers.model.place import Place
 from handlers.model.post import Position
@@ -20,7 +21,7 @@ def to_event(envelope: Json, account: str, bot_open_id: str) -> ChatEvent | None
         case "im.message.receive_v1":
             return _message(event, account, bot_open_id)
         case "card.action.trigger":
-            return _tap(event, account)
+            return _tap(event, account, envelope["header"].get("event_id"))
         case "im.chat.member.bot.added_v1":
             return Joined(Place("feishu", account, event["chat_id"]))
         case "im.chat.member.bot.deleted_v1" | "im.chat.disbanded_v1":
@@ -32,12 +33,22 @@ def position_of(message: Json) -> Position:
     return Position(datetime.fromtimestamp(int(message["create_time"]) / 1000, UTC))
 
 
-def _tap(event: Json, account: str) -> Tap:
-    value, context = event["action"].get("value"), event["context"]
-    data = f"{value.get('do')}:{value.get('gate')}" if isinstance(value, dict) else ""
+def _tap(event: Json, account: str, event_id: str | None) -> Tap:
+    action, context = event["action"], event["context"]
+    data = str(action.get("name")).replace("_", ":")
+    if isinstance(value := action.get("value"), dict) and value:
+        data = f"{value.get('do')}:{value.get('gate')}"
+    words = str((action.get("form_value") or {}).get(WORDS) or "")
     place = Place("feishu", account, context["open_chat_id"])
     sender = Sender(_ids(event["operator"]))
-    return Tap(place, context["open_message_id"], sender, Action.unpack(data))
+    return Tap(
+        place,
+        context["open_message_id"],
+        sender,
+        Action.unpack(data),
+        words,
+        event_id and f"feishu tap {event_id}",
+    )
 
 
 def _message(event: Json, account: str, bot_open_id: str) -> Message:

@@ -7,12 +7,22 @@ from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager, suppress
 from typing import Any, NoReturn
 
-from telegram import Bot, ChatMember, InlineKeyboardMarkup, ReplyParameters, Update, User
+from telegram import (
+    Bot,
+    ChatMember,
+    ForceReply,
+    InlineKeyboardMarkup,
+    ReplyParameters,
+    Update,
+    User,
+)
 from telegram.warnings import PTBUserWarning
 
 from bot.channels.channel import ChannelError, Inbox, Limit, Sent, Unreachable
+from bot.channels.http import UPLOAD_SECONDS
 from bot.channels.telegram.transport import AiohttpRequest, telegram_errors
 from bot.channels.telegram.updates import ALLOWED_UPDATES, position_of, to_event
+from bot.exhibits import Upload
 from bot.settings.accounts import TelegramAccount
 from cards.card import Card
 from cards.help import command_menu
@@ -83,18 +93,12 @@ class TelegramChannel:
         return self._hearing[place.chat]
 
     async def send(self, place: Place, card: Card, reply_to: str | None, token: str) -> Sent:
-        if place.topic and not place.topic.isdigit():
-            raise Unreachable("a topic's id is a number. Send /id in the topic to see it.")
-        reply = (
-            ReplyParameters(int(reply_to), allow_sending_without_reply=True) if reply_to else None
-        )
+        content = _content(card)
+        if card.wants_reply:  # opens the reply box, for the person whom it mentions
+            content["reply_markup"] = ForceReply(selective=not place.is_person)
         with telegram_errors():
             message = await self._bot.send_message(
-                place.chat,
-                message_thread_id=int(place.topic) if place.topic else None,
-                reply_parameters=reply,
-                disable_notification=card.silent or None,
-                **_content(card),
+                **_target(place, reply_to), disable_notification=card.silent or None, **content
             )
         return Sent(str(message.message_id), position_of(message), place)
 
@@ -104,13 +108,29 @@ class TelegramChannel:
                 chat_id=place.chat, message_id=int(message_id), **_content(card)
             )
 
+    async def send_file(self, place: Place, file: Upload, reply_to: str, token: str) -> None:
+        with telegram_errors():
+            await self._bot.send_document(
+                **_target(place, reply_to),
+                document=file.content,
+                filename=file.name,
+                read_timeout=UPLOAD_SECONDS,
+            )
+
+    async def put_up(self, place: Place, picture: Upload, is_new: bool) -> None:
+        """A photo's caption is too short for a card."""
+        if is_new:
+            with telegram_errors():
+                await self._bot.send_photo(
+                    **_target(place), photo=picture.content, disable_notification=True
+                )
+
     @asynccontextmanager
     async def typing(self, place: Place, message_id: str) -> AsyncIterator[None]:
         async def keep_typing() -> None:
-            topic = int(place.topic) if place.topic else None
             with suppress(ChannelError), telegram_errors():
                 while True:
-                    await self._bot.send_chat_action(place.chat, "typing", message_thread_id=topic)
+                    await self._bot.send_chat_action(**_target(place), action="typing")
                     await asyncio.sleep(_TYPING_SECONDS)
 
         sign = asyncio.create_task(keep_typing())
@@ -185,6 +205,17 @@ class TelegramChannel:
         task = asyncio.create_task(run())
         self._errands.add(task)
         task.add_done_callback(self._errands.discard)
+
+
+def _target(place: Place, reply_to: str | None = None) -> dict[str, Any]:
+    if place.topic and not place.topic.isdigit():
+        raise Unreachable("a topic's id is a number. Send /id in the topic to see it.")
+    target = {"chat_id": place.chat, "message_thread_id": place.topic and int(place.topic)}
+    if reply_to is None:
+        return target
+    return target | {
+        "reply_parameters": ReplyParameters(int(reply_to), allow_sending_without_reply=True)
+    }
 
 
 def _content(card: Card) -> dict[str, Any]:

@@ -52,7 +52,13 @@ class AiohttpRequest(BaseRequest):
     ) -> tuple[int, bytes]:
         # A deadline for the whole call, or a dead proxy would hang the poll for ever.
         seconds = read_timeout if isinstance(read_timeout, int | float) else CALL_SECONDS
-        form = request_data.json_parameters if request_data else None
+        form = aiohttp.FormData(
+            request_data.json_parameters if request_data else (), quote_fields=False
+        )
+        for field, (name, content, kind) in (
+            request_data.multipart_data.items() if request_data else ()
+        ):
+            form.add_field(field, content, filename=name, content_type=kind)
         timeout = aiohttp.ClientTimeout(total=seconds)
         with network_errors(self._api_root, "Check the network, or set a proxy (TELEGRAM_PROXY)."):
             async with self._session.request(method, url, data=form, timeout=timeout) as response:

@@ -20,7 +20,7 @@ def to_event(update: Update, account: str, me: User) -> ChatEvent | None:
         # An inaccessible message still has its chat and id, which is all that we need.
         place = Place("telegram", account, str(query.message.chat.id))
         action = Action.unpack(query.data or "")
-        return Tap(place, str(query.message.message_id), _sender(query.from_user), action)
+        return Tap(place, str(query.message.message_id), _sender(query.from_user), action, key=key)
     if change := update.my_chat_member:
         place = Place("telegram", account, str(change.chat.id))
         left = change.new_chat_member.status in (ChatMember.LEFT, ChatMember.BANNED)
