@@ -10,8 +10,10 @@ from pydantic import Field
 
 from bot.sandbox.chat import Content, Json
 from bot.sandbox.feishu.content import BAD_PARAMETER, read_content
+from bot.sandbox.feishu.groups import Groups
 from bot.sandbox.feishu.http import API_RATE_LIMITED, Incoming, api_handler
 from bot.sandbox.feishu.reactions import Reactions
+from bot.sandbox.feishu.scopes import check_scope, list_scopes
 from bot.sandbox.feishu.socket import Gateway
 from bot.sandbox.feishu.tenant import Chat, FeishuApp, Posted, Tenant, person_number
 from bot.sandbox.feishu.tokens import Tokens
@@ -81,11 +83,13 @@ class OpenApi:
         self._tenant = tenant
         self._gateway = gateway
         self._reactions = Reactions(world, tenant)
+        self._groups = Groups(tenant)
         self._by_uuid: dict[tuple[FeishuApp, str], Posted] = {}
 
     def routes(self) -> list[web.RouteDef]:
         messages = f"{IM}/messages"
         reactions = messages + "/{message_id}/reactions"
+        chat = IM + "/chats/{chat_id}"
         table = [
             ("token", "POST", "/open-apis/auth/v3/tenant_access_token/internal", self._token),
             ("bot_info", "GET", "/open-apis/bot/v3/info", self._bot_info),
@@ -99,6 +103,11 @@ class OpenApi:
             ("unreact", "DELETE", reactions + "/{reaction_id}", self._reactions.remove),
             ("upload_image", "POST", f"{IM}/images", partial(upload_image, self._tenant)),
             ("upload_file", "POST", f"{IM}/files", partial(upload_file, self._tenant)),
+            ("scopes", "GET", "/open-apis/application/v6/scopes", list_scopes),
+            ("create_chat", "POST", f"{IM}/chats", self._groups.create),
+            ("is_in_chat", "GET", f"{chat}/members/is_in_chat", self._groups.is_in_chat),
+            ("add_members", "POST", f"{chat}/members", self._groups.add_members),
+            ("add_managers", "POST", f"{chat}/managers/add_managers", self._groups.add_managers),
         ]
         for method, verb, path, act in metered:
             table.append((method, verb, path, partial(self._metered, method, act)))
@@ -215,6 +224,7 @@ class OpenApi:
         return posted
 
     def _charge(self, method: str, app: FeishuApp, *own: Quota) -> None:
+        check_scope(app, method)
         quotas: list[Quota] = [*own, *((limit, (app, method)) for limit in API_LIMITS)]
         if excess := self._world.rates.charge(self._world.now(), quotas):
             reason = f"rate limit: over {excess.limit}"

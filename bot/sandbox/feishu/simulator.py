@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from datetime import datetime
 from functools import partial
 
@@ -13,6 +13,8 @@ from bot.sandbox.feishu import events
 from bot.sandbox.feishu.api import OpenApi
 from bot.sandbox.feishu.card_view import read_card
 from bot.sandbox.feishu.content import check_size
+from bot.sandbox.feishu.registration import REGISTRATION_PATH, Registration
+from bot.sandbox.feishu.scopes import GROUP_MESSAGES, KNOWN_SCOPES, MENTIONS, PRIVATE_MESSAGES
 from bot.sandbox.feishu.socket import SOCKET_PATH, Event, Gateway
 from bot.sandbox.feishu.tenant import Chat, FeishuApp, Tenant
 from bot.sandbox.feishu.webhook import FeishuWebhook
@@ -26,7 +28,8 @@ class FeishuSimulator(Simulator):
 
     _METHODS = (
         "token", "bot_info", "endpoint", "send", "reply", "patch", "react", "unreact",
-        "upload_image", "upload_file",
+        "upload_image", "upload_file", "scopes", "create_chat", "is_in_chat", "add_members",
+        "add_managers", "register",
     )  # fmt: skip
     _ANSWER_TIMEOUT = 3.0
 
@@ -35,6 +38,7 @@ class FeishuSimulator(Simulator):
         self._tenant = Tenant(self._world)
         self._gateway = Gateway(self._world)
         self._api = OpenApi(self._world, self._tenant, self._gateway)
+        self._registration = Registration(self._world, self._tenant)
         self._webhooks: dict[FeishuApp, FeishuWebhook] = {}
         self._delivered: defaultdict[str, list[tuple[FeishuApp, Json]]] = defaultdict(list)
 
@@ -47,19 +51,35 @@ class FeishuSimulator(Simulator):
     def ping_interval(self, seconds: float) -> None:
         self._gateway.ping_interval = seconds
 
-    def add_app(self, name: str, *, hears_all: bool = True, hears_bots: bool = False) -> FeishuApp:
-        """Without `hears_all`, the app gets only the group messages that mention it."""
-        serial = f"{len(self._tenant.apps) + 1:016x}"
-        app = FeishuApp(
-            name=name,
-            app_id=f"cli_{serial}",
-            secret=f"sandbox-secret-{serial}",
-            open_id=f"ou_b07{serial}",
-            hears_all=hears_all,
-            hears_bots=hears_bots,
-        )
-        self._tenant.apps[app.app_id] = app
-        return app
+    def add_app(
+        self,
+        name: str,
+        *,
+        hears_all: bool = True,
+        hears_bots: bool = False,
+        gets_clicks: bool = True,
+        lacks: Collection[str] = (),
+    ) -> FeishuApp:
+        """Without `hears_all`, the app gets only the group messages that mention it.
+
+        Without `gets_clicks`, a tap shows 200340. It has every scope but those that it `lacks`.
+        """
+        granted = KNOWN_SCOPES.difference(lacks, () if hears_all else [GROUP_MESSAGES])
+        return self._tenant.add_app(name, granted, hears_bots=hears_bots, gets_clicks=gets_clicks)
+
+    def add_person(self, person: Person) -> None:
+        """Someone who has yet to speak, and can be added to a group."""
+        self._tenant.people[person.number] = person
+
+    def group(self, chat_id: str) -> Chat:
+        return self._tenant.chats[chat_id]
+
+    def scan(self, person: Person, url: str) -> FeishuApp:
+        """Open the address in a QR code, and agree to the app that it describes."""
+        return self._registration.confirm(person, url)
+
+    def decline_scan(self, url: str) -> None:
+        self._registration.decline(url)
 
     def add_group(self, chat_id: str, *apps: FeishuApp) -> None:
         if not chat_id.startswith("oc_"):
@@ -119,7 +139,8 @@ class FeishuSimulator(Simulator):
         posted.shown.show(content, message)
 
         for app in room.apps:
-            in_scope = room.type == "p2p" or app.hears_all or app is mentioned
+            enough = [GROUP_MESSAGES, *[MENTIONS] * (app is mentioned)]
+            in_scope = app.scopes.intersection([PRIVATE_MESSAGES] if room.type == "p2p" else enough)
             if in_scope and (app.hears_bots or not person.is_bot):
                 event = events.message_event(app, person, message)
                 self._delivered[posted.shown.id].append((app, event))
@@ -160,7 +181,11 @@ class FeishuSimulator(Simulator):
         self._api.tokens.revoke_all()
 
     def _routes(self) -> list[web.RouteDef]:
-        return [web.get(SOCKET_PATH, self._gateway.handle), *self._api.routes()]
+        return [
+            web.get(SOCKET_PATH, self._gateway.handle),
+            web.post(REGISTRATION_PATH, self._registration.handle),
+            *self._api.routes(),
+        ]
 
     async def _press(
         self, person: Person, message: ChatMessage, button: ShownButton, form: Mapping[str, str]
@@ -170,7 +195,7 @@ class FeishuSimulator(Simulator):
         app = posted.sender
         if app is None or app not in self._tenant.chats[message.chat].apps:
             return None
-        if posted.recalled or self._tenant.too_old_to_change(posted):
+        if not app.gets_clicks or posted.recalled or self._tenant.too_old_to_change(posted):
             return None
         click = events.click_event(app, person, posted, button, form)
         body = events.envelope(app, events.CLICK, click, self._world.now())

@@ -18,14 +18,18 @@ def milliseconds(moment: datetime) -> str:
     return str(int(moment.timestamp() * 1000))
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class FeishuApp:
     name: str
     app_id: str
     secret: str
     open_id: str
-    hears_all: bool  # has the im:message.group_msg scope
+    scopes: frozenset[str]
     hears_bots: bool  # has the include_bot scopes
+    gets_clicks: bool  # has published the card.action.trigger callback
+
+
+Member = Person | FeishuApp
 
 
 @dataclass(eq=False)
@@ -33,6 +37,18 @@ class Chat:
     id: str
     type: str  # "group" or "p2p"
     apps: list[FeishuApp] = field(default_factory=list)
+    name: str = ""
+    owner: Member | None = None
+    people: list[Person] = field(default_factory=list)  # only those added through the API
+    managers: list[Member] = field(default_factory=list)
+
+    def admit(self, member: Member) -> None:
+        if member in (*self.apps, *self.people):
+            return
+        if isinstance(member, FeishuApp):
+            self.apps.append(member)
+        else:
+            self.people.append(member)
 
 
 @dataclass
@@ -76,6 +92,22 @@ class Tenant:
 
     def new_id(self, prefix: str) -> str:
         return f"{prefix}{next(self._serials):032x}"
+
+    def add_app(
+        self, name: str, scopes: frozenset[str], *, hears_bots: bool = False, gets_clicks: bool
+    ) -> FeishuApp:
+        serial = f"{len(self.apps) + 1:016x}"
+        app = FeishuApp(
+            name=name,
+            app_id=f"cli_{serial}",
+            secret=f"sandbox-secret-{serial}",
+            open_id=f"ou_b07{serial}",
+            scopes=scopes,
+            hears_bots=hears_bots,
+            gets_clicks=gets_clicks,
+        )
+        self.apps[app.app_id] = app
+        return app
 
     def private_chat(self, number: int, app: FeishuApp) -> Chat:
         chat_id = f"oc_{app_scope(app.app_id)}{number}"
