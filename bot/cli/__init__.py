@@ -6,7 +6,10 @@ from bot.cli.ask import ask
 from bot.cli.audit import audit
 from bot.cli.check import check
 from bot.cli.demo import demo
+from bot.cli.doctor import doctor
 from bot.cli.exec import exec_
+from bot.cli.group import group
+from bot.cli.init import init
 from bot.cli.lobster import lobster
 from bot.cli.mcp import mcp
 from bot.cli.notify import notify
@@ -34,6 +37,9 @@ class _Commands(click.Group):
     cls=_Commands,
     commands=[
         demo,
+        init,
+        doctor,
+        group,
         run,
         start,
         status,

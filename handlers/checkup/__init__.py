@@ -1,0 +1,1 @@
+"""What is wrong with a team, as far as its settings alone can tell."""
