@@ -79,5 +79,5 @@ def group(
         console.show([made.manager_fault or ok("group.manager", order.manager)])
         if bindings:
             console.say("group.bind", agent=agent)
-            console.write(f"  bindings: {written(bindings)},")
+            console.write("\n".join(f"    {written(each, indent='    ')}," for each in bindings))
     raise SystemExit(int(bool(made.left_out or made.manager_fault)))

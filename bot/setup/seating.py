@@ -22,10 +22,14 @@ def chosen_agent(console: Console, team: Team, named: str | None) -> str:
     return agent
 
 
+def role_of(team: Team, place: Place) -> str | None:
+    return next((seat.agent for seat in team.seats if seat.place == place), None)
+
+
 def bindings_for(team: Team, place: Place, agent: str) -> list[dict[str, Any]]:
-    seats = [seat for seat in team.seats if seat.agent == agent]
-    if any(seat.place == place for seat in seats):
+    if role_of(team, place) == agent:
         return []
+    seats = [seat for seat in team.seats if seat.agent == agent]
     # A bound chat takes the cards from those that are the agent's by default, so bind them too.
     by_default = [] if any(seat.bound for seat in seats) else [seat.place for seat in seats]
     return [_binding(each, agent) for each in (*by_default, place)]

@@ -11,6 +11,7 @@ from bot.channels.channel import ChannelError
 from bot.engine import Engine, NotStored
 from bot.errors import UserError
 from bot.home import Home
+from bot.ledger.ledger import Ledger
 from bot.logs import keep_secret
 from bot.settings.accounts import Account
 from bot.settings.config import Config, read_config
@@ -29,7 +30,7 @@ from bot.setup.local import why_unusable
 from bot.setup.pairing import chat_of, pair
 from bot.setup.probe import probing, webhook_url
 from bot.setup.refusals import refusal
-from bot.setup.seating import approver_for, bindings_for, chosen_agent
+from bot.setup.seating import approver_for, bindings_for, chosen_agent, role_of
 from bot.setup.trial import run_trial, why_not_now
 from bot.skill import skill_path
 from cards.card import note
@@ -64,6 +65,7 @@ class Wizard:
         if home.is_occupied():
             raise self.console.error("init.bot_runs", home=home.folder)
         with home.occupied():  # so that no bot starts, and competes for the updates
+            Ledger(home.ledger).close()  # or a failure leaves a blank file that cannot be read
             found = self._find_openclaw()
             basics = {"language": self.console.voice.language} | self._workplace(config, found)
             account, bot_name = self._add_bot(basics, found)
@@ -222,14 +224,15 @@ class Wizard:
 
     async def _seat(self, line: Line, message: Message, agent: str, name: str) -> Place:
         place, team = chat_of(message), self._settings.team
-        addition = {
-            "bindings": bindings_for(team, place, agent),
-            "approvers": approver_for(team, place.channel, message.sender, name),
+        addition: dict[str, Any] = {
+            "approvers": approver_for(team, place.channel, message.sender, name)
         }
+        bindings = {"bindings": bindings_for(team, place, agent)}
+        if role_of(self._tried(bindings).team, place) == agent:  # or an earlier one beats it
+            addition = bindings | addition
         self._save(Change({key: value for key, value in addition.items() if value}))
         team = self._settings.team
-        approver = team.approver(place.channel, message.sender.ids)
-        role = next((seat.agent for seat in team.seats if seat.place == place), None)
+        approver, role = team.approver(place.channel, message.sender.ids), role_of(team, place)
         paired = {"agent": role, "name": approver.key if approver else "?"}
         self.console.show([ok("pair.done", place, user=message.sender.ids[0], **paired)])
         if role != agent:

@@ -45,7 +45,7 @@ PHRASES = {
     "pair.done": "paired as the chat of {agent}; {name} ({user}) is an approver",
     "pair.note": "✅ Paired. This chat gets the cards of {agent}, and {name} decides.",
     "pair.other_role": "an earlier binding keeps this chat for {agent}",
-    "pair.other_role.fix": "Remove that binding from {file}.",
+    "pair.other_role.fix": "To change that, remove the binding from {file} and run init again.",
     "pair.silence.feishu": "the code did not arrive, and is now void",
     "pair.silence.feishu.fix": "In a group, pick {bot} from the @ list before the code. Check that the event im.message.receive_v1 is added with the long connection, that the version is published, and that no other program uses this app.",
     "pair.silence.telegram": "the code did not arrive, and is now void",
@@ -248,5 +248,5 @@ PHRASES = {
     "group.no_such_id.fix": "Use an approver's name, the union id that /id gives, or a bot's app id.",
     "group.pending": "not added yet: it needs approval",
     "group.pending.fix": "The group's owner or a manager must let them in.",
-    "group.bind": "\nTo send the cards of {agent} there, add this to phasegate.json5, and restart the bot:\n",
+    "group.bind": "\nTo send the cards of {agent} there, add this inside bindings: [ … ] in phasegate.json5, and restart the bot:\n",
 }

@@ -4,6 +4,8 @@ from types import SimpleNamespace
 
 import aiohttp
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
 
 from bot.home import Home
 from bot.sandbox.gateway.simulator import GatewaySimulator
@@ -203,6 +205,20 @@ async def test_the_gateway(office, faults):
         assert await faults() == {"openclaw.auth": "failure"}
         await gateway.stop()
         assert await faults() == {"openclaw.down": "failure"}
+
+
+async def test_a_gateway_that_wants_pairing(office, faults):
+    async def refuse(request):
+        socket = web.WebSocketResponse()
+        await socket.prepare(request)
+        await socket.send_json({"type": "event", "payload": {"nonce": "n", "ts": 1}})
+        error = {"code": "NOT_PAIRED", "message": "pairing required"}
+        await socket.send_json({"id": (await socket.receive_json())["id"], "error": error})
+        return socket
+
+    async with RawTestServer(refuse, host="127.0.0.1") as gateway:
+        office.configure("feishu", openclaw={"url": f"ws://127.0.0.1:{gateway.port}"})
+        assert await faults() == {"openclaw.refused": "failure"}
 
 
 def beside_openclaw(office, config, files=(), **ours):

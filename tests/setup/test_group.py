@@ -19,7 +19,7 @@ def apps(office):
 async def test_the_group_has_our_bots_and_approvers_and_its_binding_works(office, apps, command):
     made = command("group", "写作", "--manager", "writer", "--agent", "writer")
     assert await made.end() == 0, made.output
-    added = pyjson5.loads("{" + made.output[made.output.index("  bindings:") :] + "}")
+    added = {"bindings": pyjson5.loads(f"[{made.output.splitlines()[-1]}]")}
     group = office.feishu.group(added["bindings"][0]["match"]["peer"]["id"])
     assert (group.name, group.people, group.apps) == ("写作", [AMY], [*apps.values()])
     assert (group.owner, group.managers) == (apps["default"], [apps["writer"]])

@@ -6,7 +6,7 @@ import pytest
 
 from bot.sandbox.chat import Person
 from bot.setup import scopes
-from tests.office import AMY, EVE
+from tests.office import AMY, EVE, case
 
 
 def flags(office, platform, bot=None):
@@ -162,6 +162,42 @@ async def test_a_second_bot_and_chat_take_nothing_from_the_first(office, command
         "telegram:default -1001": True,
         "telegram:gate -1002": True,
     }
+
+
+async def test_a_second_approver_leaves_the_chat_its_role(office, command):
+    group = office.groups["feishu"]
+    await paired(command, group, "--defaults", "--agent", "writer", *flags(office, "feishu"))
+    again = await paired(
+        command, group, "--defaults", "--platform", "feishu", "--name", "eve", who=EVE
+    )
+
+    team = office.settings({}).team
+    assert "仍属于 writer" in again.output
+    assert [each.agent_id for each in team.router.bindings] == ["writer"]
+    assert [each.key for each in team.approvers] == ["owner", "eve"]
+
+
+async def test_a_decision_that_arrives_meanwhile_is_not_lost(office, command):
+    group = office.groups["telegram"]
+    await office.open("telegram")
+    await office.put(case("gate-next"))
+    await office.stop_bot()
+    init = command("init", "--defaults", "--platform", "telegram")
+    code = await init.code()
+    await office.telegram.tap(AMY, await group.card(), "确认")
+    await office.telegram.say(EVE, group.chat, code)
+    await office.telegram.tap(EVE, await group.card("phasegate 测试"), "确认")
+    await office.telegram.say(EVE, group.chat, "确认")
+    assert await init.end() == 0
+
+    office.clock.move(60)
+    await office.start()
+    assert office.confirmation()["decidedBy"] == "amy"
+
+
+async def test_the_other_commands_work_after_an_init_that_failed(office, command):
+    assert await command("init", "--defaults", "--token", "12:unknown-to-telegram").end() == 2
+    assert [await command(each).end() for each in ("status", "doctor")] == [0, 1]
 
 
 async def test_a_changed_secret_is_replaced_only_when_asked(office, command):
