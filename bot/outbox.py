@@ -68,7 +68,7 @@ def _lane(effect: Effect) -> str:
         case Abort():
             return effect.attempt_id
         case Wake():
-            return f"{_SLOW} {effect.path}"
+            return f"{_SLOW} {effect.run_id}"
         case Relay():
             return f"{_SLOW} {effect.session}"
         case Resolve():

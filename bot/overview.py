@@ -16,7 +16,7 @@ from cards.render.terminal import render
 from cards.request import Question, offer
 from cards.text import one_line
 from cards.wording import Voice
-from handlers.gateway import GATEWAY
+from handlers.gateway import APPROVALS, GATEWAY
 from handlers.model.post import Link
 from handlers.model.request import Request
 from handlers.model.run import trouble_mark
@@ -93,9 +93,9 @@ def _overview(settings: Settings, ledger: Ledger) -> Overview:
             tasks.append((path, task, report_of_file(task, run if same else None, requests, now)))
             if stuck := _why_stuck(ledger, path, requests):
                 problems[path] = stuck
-    bots = {account.bot for account in settings.accounts} | (
-        {GATEWAY} if settings.gateway else set()
-    )
+    bots = {account.bot for account in settings.accounts}
+    if settings.gateway:
+        bots |= {GATEWAY, APPROVALS} if settings.gateway.exec_approvals else {GATEWAY}
     links = [link for link in ledger.links().values() if link.bot in bots or not bots]
     asks = [request.question(now) for request in ledger.open_asks()]
     running = Home(settings.home).is_occupied()

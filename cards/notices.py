@@ -61,6 +61,6 @@ def file_trouble(voice: Voice, kind: str, path: str, cause: str) -> Card:
 
 def gateway_trouble(voice: Voice, kind: str, about: str) -> Card:
     lines = [voice.say(f"gateway.{kind}", about=about)]
-    lines += [] if kind == "declined" else [voice.say("gateway.later")]
+    lines += [] if kind in ("declined", "failed") else [voice.say("gateway.later")]
     title = voice.say("gateway.title")
     return Card(title, Tone.ALERT, (Section(lines=tuple(lines)),), gist=title)

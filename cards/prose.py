@@ -26,7 +26,8 @@ _MARKS: dict[str, Style] = {"strong": "bold", "em": "italic", "s": "struck"}
 
 def answer_cards(voice: Voice, agent: str, markdown: str) -> list[Card]:
     """Each begins with the agent's name, so that none can pass for the bot's own word."""
-    pages = list(_pages(_spans(printable(markdown[: _ROOM * (_MOST_MESSAGES + 1)]))))
+    text = printable(markdown[: _ROOM * (_MOST_MESSAGES + 1)])
+    pages = list(_pages(_spans(text))) or list(_pages(iter([Span(text)])))  # as "---" has none
     if len(pages) > _MOST_MESSAGES:
         pages[_MOST_MESSAGES - 1 :] = [
             [*pages[_MOST_MESSAGES - 1], Span("\n" + voice.say("talk.cut"))]
@@ -39,7 +40,8 @@ def _spans(markdown: str) -> Iterator[Span]:
     from markdown_it import MarkdownIt  # most bots never relay
 
     lists, heading = 0, False
-    for token in MarkdownIt("commonmark", {"html": False}).enable("strikethrough").parse(markdown):
+    parser = MarkdownIt("commonmark", {"html": False}).enable("strikethrough")
+    for token in parser.disable("reference").parse(markdown):  # it would swallow "[1]: address"
         match token.type:
             case "inline":
                 yield from _inline(token.children or [], ("bold",) if heading else ())

@@ -39,7 +39,7 @@ def excerpt(text: str, room: int) -> tuple[tuple[str, ...], bool]:
     """The first lines, marked so that none can pose as ours, and whether any text was left out."""
     lines: list[str] = []
     for line in filter(str.strip, text.splitlines()):
-        shown = "› " + _UNPRINTABLE.sub(" ", line[: room + 1].rstrip())
+        shown = "› " + _UNPRINTABLE.sub(" ", line.rstrip()[: room + 1])
         if units(shown) > room:
             return (*lines, shown[: room // 2] + "…"), True
         lines.append(shown)

@@ -14,7 +14,7 @@ from handlers.model.post import Position
 from handlers.model.preferences import PreferenceFile
 from handlers.model.task import Task
 from handlers.model.work import Exit
-from handlers.steps import Copy, Launch, Relay, Say, Sync
+from handlers.steps import Copy, Launch, Relay, Say, Sync, Wake
 
 
 @dataclass(frozen=True)
@@ -181,6 +181,7 @@ class Asked:
     query: Query
     approval_id: str | None = None
     exhibits: tuple[Exhibit, ...] = ()
+    caller: str = ""
 
 
 @dataclass(frozen=True)
@@ -190,9 +191,10 @@ class Noted:
 
 @dataclass(frozen=True)
 class Collected:
-    """A caller has been given its answer."""
+    """A caller comes for the answer."""
 
     request_id: str
+    caller: str
 
 
 @dataclass(frozen=True)
@@ -208,17 +210,19 @@ class CommandEnded:
 
 @dataclass(frozen=True)
 class GatewayState:
+    link: str
     problem: str | None
 
 
 @dataclass(frozen=True)
 class GatewayTrouble:
-    """Something for an agent cannot be delivered: not now, or if `declined`, not at all."""
+    """Something for an agent cannot be delivered: not now, or for a `wake`, not at all."""
 
     kind: str
     about: str
     agent: str
     relay: Relay | None = None
+    wake: Wake | None = None
 
 
 @dataclass(frozen=True)

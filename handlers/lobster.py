@@ -7,6 +7,8 @@ from typing import Any
 Json = dict[str, Any]
 
 _MOST_OPTIONS, _LONGEST_OPTION = 10, 80
+_PLAIN_WORD = re.compile(r"\w[\w.,:@+=-]*")
+_NO_SHELL_TEXT = re.compile(r"[\s-]*(stdin|when|condition|[A-Z][A-Z0-9_]*):")
 
 
 class TooComplex(Exception):
@@ -18,7 +20,7 @@ def lobster_arguments(workflow: str, values: dict[str, str]) -> dict[str, str]:
     arguments = {}
     for name, value in values.items():
         pasted = re.search(rf"\$\{{\s*({re.escape(name)})\s*\}}", workflow, re.IGNORECASE)
-        if pasted and not re.fullmatch(r"\w[\w.,:@+=-]*", value):
+        if pasted and not _PLAIN_WORD.fullmatch(value):
             raise ValueError(
                 f"it pastes {pasted[0]} into a command, so {name} must be one plain word. "
                 f'For any text, write "$LOBSTER_ARG_{name.upper()}" there'
@@ -28,6 +30,15 @@ def lobster_arguments(workflow: str, values: dict[str, str]) -> dict[str, str]:
         )
         arguments[spelt[1] if (spelt := pasted or declared) else name] = value
     return arguments
+
+
+def why_unsafe(workflow: str, typed: str) -> str:
+    """Lobster pastes `$step.response` into shell text too. Empty if this answer can do no harm."""
+    lines = (line for line in workflow.splitlines() if not _NO_SHELL_TEXT.match(line))
+    pasted = re.search(r"\$[\w-]+\.response", "\n".join(lines))
+    if pasted is None or _PLAIN_WORD.fullmatch(typed) or not isinstance(_number(typed), str):
+        return ""
+    return f"The workflow pastes {pasted[0]} into a command, so the answer must be one plain word."
 
 
 def question_of(envelope: Json) -> Json | None:

@@ -151,7 +151,7 @@ class Sync:
 class Wake:
     """Give a task's agent a turn, unless a later wake has been stored since."""
 
-    path: str
+    run_id: str
     number: int
     agent: str
     session: str

@@ -61,6 +61,8 @@ def _first_move(asked):
     if (path := re.search(r"checkpoint to (\S+\.json)", asked)) and "FORGET" not in asked:
         checkpoint = {"status": "completed", "result": {"message": "written by the agent"}}
         return _tool("write", path=path[1], content=json.dumps(checkpoint))
+    if "AT LENGTH" in asked:
+        return {"content": " ".join(f"word{n}" for n in range(1200)) + " The end"}
     return {"content": "**pong** 确认"}
 
 

@@ -70,6 +70,11 @@ async def test_a_relayed_turn_is_answered_and_decides_nothing(office, channel):
     assert office.confirmation("p1")["status"] == "pending"
 
 
+async def test_a_long_answer_comes_whole(office):
+    await office.groups["feishu"].say("Speak AT LENGTH", mention=True)
+    assert "word1199" in (await shown(office.groups["feishu"], "The end")).text
+
+
 async def test_the_skill_is_found(office, openclaw, model):
     skills = json.loads(await openclaw.command("skills", "list", "--agent", "main", "--json"))[
         "skills"

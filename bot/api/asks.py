@@ -40,8 +40,8 @@ class Asks:
         query = await body_of(call, Query)
         count_against(self._pacer, _ASKS)
         shown = await asyncio.to_thread(self._files.exhibits, query.files) if query.files else ()
-        [found] = await self._store(Asked(query, exhibits=shown))
-        return await self._hand_over(found.request, 201 if found.new else 200)
+        [found] = await self._store(Asked(query, exhibits=shown, caller=_caller(call)))
+        return await self._hand_over(call, found.request, 201 if found.new else 200)
 
     async def _answer(self, call: web.Request) -> web.Response:
         """Wait for the decision, and collect it."""
@@ -55,12 +55,12 @@ class Asks:
             return not request.is_open
 
         await self._bulletin.wait(name, query_of(call, Patience).wait, settled)
-        return await self._hand_over(seen[-1])
+        return await self._hand_over(call, seen[-1])
 
     async def _withdraw(self, call: web.Request) -> web.Response:
         """Withdraw an ask. A decision that came first stands."""
         [found] = await self._store(Retracted(call.match_info["id"].upper()))
-        return await self._hand_over(found.request)
+        return await self._hand_over(call, found.request)
 
     async def _result(self, call: web.Request) -> web.Response:
         """Put on the card how an approved command ended."""
@@ -75,10 +75,13 @@ class Asks:
         await self._store(Noted(note))
         return reply({"status": "queued"})
 
-    async def _hand_over(self, request: Request, status: int = 200) -> web.Response:
-        if request.standing and request.ask and not request.ask.collected:
-            await self._store(Collected(request.id))
-        return reply(ask_view(request), status)
+    async def _hand_over(
+        self, call: web.Request, request: Request, status: int = 200
+    ) -> web.Response:
+        view = ask_view(request)
+        if request.standing and not await self._store(Collected(request.id, _caller(call))):
+            view.status = "spent"
+        return reply(view, status)
 
     async def _store(self, event: Event) -> list[Found]:
         async with self._engine.storing([event]) as [results]:
@@ -86,3 +89,7 @@ class Asks:
                 if isinstance(result, Declined):
                     raise Refusal(_STATUSES[result.why], result.message)
             return [result for result in results if isinstance(result, Found)]
+
+
+def _caller(call: web.Request) -> str:
+    return ascii(call.headers.get("Phasegate-Caller", "")[:64])[1:-1]

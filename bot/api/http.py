@@ -71,4 +71,11 @@ def _validated(model: type[_M], written: Any) -> _M:
 
 
 def _without_secrets(members: dict[str, Any]) -> dict[str, Any]:
-    return {key: redact(v) if isinstance(v, str) else v for key, v in members.items()}
+    return {
+        key: list(map(_redacted, value)) if isinstance(value, list) else _redacted(value)
+        for key, value in members.items()
+    }
+
+
+def _redacted(value: Any) -> Any:
+    return redact(value) if isinstance(value, str) else value

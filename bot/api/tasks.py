@@ -65,11 +65,13 @@ class Tasks:
 
     async def _gate(self, call: web.Request) -> web.Response:
         """Read a task file afresh, and wait until the ledger lets this phase start."""
-        wanted, seen = query_of(call, PhaseWait), []
+        wanted = query_of(call, PhaseWait)
+        seen: list[PhaseView] = []
         path = await asyncio.to_thread(_task_file, wanted.file)
 
         async def settled() -> bool:
-            seen.append(await self._engine.ask(lambda ctx: _view(ctx, path, wanted.phase)))
+            known = seen[-1].version if seen else wanted.version
+            seen.append(await self._engine.ask(lambda ctx: _view(ctx, path, wanted.phase, known)))
             return seen[-1].status != "pending"
 
         if fault := await self._reviewer.look_now(path):
@@ -82,7 +84,8 @@ def _task_file(path: str) -> str:
     return in_real_folder(os.path.join(path, TASK_FILE) if os.path.isdir(path) else path)
 
 
-def _view(ctx: Context, path: str, name: str) -> PhaseView:
+def _view(ctx: Context, path: str, name: str, known: str) -> PhaseView:
+    """Whoever began to wait for other work must not be let loose by this one's approval."""
     run = ctx.state.run_at(path)
     key = phase_named(run, name) if run else None
     if run is None or key is None:
@@ -90,9 +93,12 @@ def _view(ctx: Context, path: str, name: str) -> PhaseView:
         raise Refusal(404, f'{path}: there is no phase "{name}". Use one of {known}.')
     if run.driven:
         raise Refusal(409, f"{path}: phasegate drives this task, and starts its phases itself.")
-    if (status := clearance(run, key)) == "pending":
-        return phase_view(key, status, None)
     request = next((r for r in reversed(ctx.state.requests_of(run.id)) if r.phase_key == key), None)
-    view = phase_view(key, status, request.standing if request else None)
-    view.comment = comment_for(run.tracks[key], request) or view.comment
+    version = f"{run.id}:{request.content if request and not request.withdrawal else ''}"
+    status = clearance(run, key) if version.startswith(known) else "withdrawn"
+    decided = request.standing if request and status not in ("pending", "withdrawn") else None
+    view = phase_view(key, status, decided)
+    view.version = version
+    if status == "approved":
+        view.comment = comment_for(run.tracks[key], request)
     return view

@@ -26,7 +26,7 @@ class Answer(View):
 
 class AskView(Answer):
     id: str
-    status: Literal["pending", "approved", "skipped", "expired", "withdrawn"]
+    status: Literal["pending", "approved", "skipped", "expired", "withdrawn", "spent"]
     title: str
     agent_id: str | None
     choice: str | None = Field(description="The option, or the words, that answered it.")
@@ -37,6 +37,7 @@ class AskView(Answer):
 class PhaseView(Answer):
     phase: str
     status: Clearance = Field(description="Only `approved` lets the phase start.")
+    version: str = Field("", description="Changes when the task is replaced or the phase edited.")
 
 
 class Started(View):

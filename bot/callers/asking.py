@@ -15,7 +15,9 @@ _LATE_SECONDS = 2  # for the bot itself to say that the time is up
 
 def ask_and_wait(client: Client, question: Json, key: str) -> Json:
     """Ctrl-C withdraws the card. Any other end leaves it for the next try."""
-    answer = client.call("POST", "/v1/asks", question | {"key": key})
+    answer = client.insist(
+        "POST", "/v1/asks", question | {"key": key}, time.monotonic() + question["timeout"]
+    )
     if answer["status"] != "pending":
         return answer
     print(f"Asked as {answer['id']}. Waiting for an answer.", file=sys.stderr, flush=True)
@@ -39,5 +41,6 @@ def in_words(answer: Json) -> str:
         "skipped": f"Skipped{by}.",
         "begun": "This phase has already run, or began without its approval. Do not start it.",
         "sent_back": f"Sent back{by}. Do the phase that has `sentBack` again, then wait here anew.",
-        "withdrawn": "Withdrawn with no answer.",
+        "withdrawn": "Withdrawn with no answer, or no longer as it was when the wait began.",
+        "spent": "Another call has taken this approval. Ask again.",
     }.get(answer["status"], "No answer in time.")

@@ -31,7 +31,10 @@ class BotAway(UserError):
 
 
 class Client:
+    """One caller: an approval that it collects serves no other."""
+
     def __init__(self) -> None:
+        self._name = os.urandom(12).hex()
         self.home = Home(Variables(os.environ, Path.cwd()).home)
 
     def call(
@@ -43,7 +46,7 @@ class Client:
             body = json.dumps({k: value for k, value in body.items() if value is not None}).encode()
         try:
             with suppress(ConnectionError):  # a body that is too large is refused before its end
-                headers = {"Authorization": f"Bearer {token}"}
+                headers = {"Authorization": f"Bearer {token}", "Phasegate-Caller": self._name}
                 connection.request(method, path, body, headers)
             response = connection.getresponse()
             answer: Json = json.loads(response.read())
@@ -70,7 +73,11 @@ class Client:
 
     def gate(self, file: str, phase: str, seconds: float) -> Json:
         path = os.path.abspath(os.path.expanduser(file))
-        return self._follow("/v1/gate", {"file": path, "phase": phase}, seconds)
+        query = {"file": path, "phase": phase}
+        first = self.call("GET", f"/v1/gate?{urlencode(query, errors='replace')}")
+        if first["status"] != "pending" or not seconds:
+            return first
+        return self._follow("/v1/gate", query | {"version": first["version"]}, seconds)
 
     @contextmanager
     def key_for(self, *what: object) -> Iterator[str]:
@@ -87,22 +94,33 @@ class Client:
                     break
             yield key
 
-    def _follow(self, path: str, query: Json, seconds: float) -> Json:
-        """Through restarts of the bot, once it has been there. Pending if the time runs out."""
-        deadline, told, answer = time.monotonic() + seconds, False, {"status": "pending"}
-        self._address()
-        while True:
-            wait = max(0, min(_POLL_SECONDS, deadline - time.monotonic()))
+    def insist(
+        self, method: str, path: str, body: Json | None, deadline: float, wait: float = 0
+    ) -> Json:
+        """Through restarts of the bot. For calls that do no harm when they are made twice."""
+        for tries in count():
             try:
-                asked = f"{path}?{urlencode(query | {'wait': f'{wait:.3f}'}, errors='replace')}"
-                answer, told = self.call("GET", asked, wait=wait), False
+                return self.call(method, path, body, wait)
             except BotAway:
-                if not told:
+                if time.monotonic() >= deadline:
+                    break
+                if not tries:
                     print("phasegate has stopped. Waiting for `phasegate run`.", file=sys.stderr)
-                told = True
                 time.sleep(_RETRY_SECONDS)
-            if answer["status"] != "pending" or time.monotonic() >= deadline:
-                return answer
+        raise BotAway("phasegate has stopped. Start it with `phasegate run`.")
+
+    def _follow(self, path: str, query: Json, seconds: float) -> Json:
+        """Pending if the time runs out."""
+        deadline, answer = time.monotonic() + seconds, {"status": "pending"}
+        with suppress(BotAway):
+            while True:
+                wait = max(0, min(_POLL_SECONDS, deadline - time.monotonic()))
+                asked = f"{path}?{urlencode(query | {'wait': f'{wait:.3f}'}, errors='replace')}"
+                answer = self.insist("GET", asked, None, deadline, wait)
+                if answer["status"] != "pending" or time.monotonic() >= deadline:
+                    break
+                query |= {"version": answer["version"]} if "version" in answer else {}
+        return answer
 
     def _address(self) -> tuple[str, str]:
         """Only from a bot that holds its lock: the port of one that crashed may be another's."""

@@ -12,7 +12,7 @@ from bot.callers.client import Client, Json, digest
 from bot.errors import UserError
 from bot.home import write_privately
 from bot.logs import redact
-from handlers.lobster import TooComplex, question_of, way_on
+from handlers.lobster import TooComplex, question_of, way_on, why_unsafe
 
 _TRIES = 3  # at an answer that Lobster accepts
 
@@ -21,18 +21,19 @@ class Workflow:
     """Its pause is kept on disk until the moment of resuming, so that neither happens twice."""
 
     def __init__(
-        self, client: Client, key: str, asking: Json, environment: Mapping[str, str]
+        self, client: Client, file: Path, key: str, asking: Json, environment: Mapping[str, str]
     ) -> None:
         self._client = client
+        self._file = file
         self._key = key
         self._asking = asking
         self._environment = environment
         self._pause = client.home.folder / f"lobster-{key}.json"
 
-    def run(self, file: Path, arguments: str) -> tuple[Json, Json]:
+    def run(self, arguments: str) -> tuple[Json, Json]:
         """Lobster's last envelope, and the last answer."""
         envelope = self._left_paused() or self._lobster(
-            "run", "--file", str(file), "--args-json", arguments
+            "run", "--file", str(self._file), "--args-json", arguments
         )
         answer = {"status": "approved"}
         try:
@@ -48,23 +49,33 @@ class Workflow:
             self._pause.unlink(missing_ok=True)
             raise
         if not envelope.get("ok"):
-            raise UserError(f"{file}: {_complaint(envelope)}")
+            raise UserError(f"{self._file}: {_complaint(envelope)}")
         return envelope, answer
 
     def _pass(self, paused: Json, question: Json) -> tuple[Json, Json]:
-        detail = question["detail"]
+        complaint = ""
         for attempt in range(_TRIES):
             write_privately(self._pause, json.dumps(paused))
-            body = json.loads(redact(json.dumps(question | self._asking, ensure_ascii=False)))
-            answer = ask_and_wait(self._client, body, digest(self._key, paused, attempt))
+            detail = {"detail": f"{complaint}\n{question['detail']}".strip()}
+            answer = ask_and_wait(
+                self._client,
+                json.loads(
+                    redact(json.dumps(question | detail | self._asking, ensure_ascii=False))
+                ),
+                digest(self._key, paused, attempt),
+            )
             self._pause.unlink()
+            typed = question.get("freeText") and answer.get("choice")
+            if complaint := why_unsafe(self._file.read_text("utf-8-sig"), typed) if typed else "":
+                continue
             way = way_on(paused, answer["status"] == "approved", answer.get("choice"))
-            envelope = self._lobster("resume", *way)
+            envelope = self._lobster("resume", *way, by=answer.get("decidedBy"))
             # Only an answer that does not fit leaves the token unspent.
-            if "schema validation" not in _complaint(envelope) or "--response-json" not in way:
-                break
-            question = question | {"detail": f"{_complaint(envelope)}\n{detail}"}
-        return envelope, answer
+            complaint = _complaint(envelope)
+            if "schema validation" not in complaint or "--response-json" not in way:
+                return envelope, answer
+        self._lobster("resume", *way_on(paused, approved=False))
+        raise UserError(f"{self._file}: {complaint}")
 
     def _left_paused(self) -> Json | None:
         with suppress(OSError):
@@ -72,12 +83,12 @@ class Workflow:
                 return dict(json.loads(self._pause.read_text()))
         return None
 
-    def _lobster(self, verb: str, *arguments: str) -> Json:
+    def _lobster(self, verb: str, *arguments: str, by: str | None = None) -> Json:
         mode = ("--mode", "tool") if verb == "run" else ()
         try:
             done = subprocess.run(
                 ["lobster", verb, *mode, *arguments],
-                env=self._environment,
+                env={**self._environment, "LOBSTER_APPROVAL_APPROVED_BY": by or ""},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
             )

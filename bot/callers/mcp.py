@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from functools import wraps
 from typing import Annotated, ParamSpec
+from urllib.parse import quote
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -21,7 +22,7 @@ _INSTRUCTIONS = (
 
 
 def server(longest_wait: float) -> MCPServer:
-    mcp, client = MCPServer("phasegate", instructions=_INSTRUCTIONS, log_level="WARNING"), Client()
+    mcp = MCPServer("phasegate", instructions=_INSTRUCTIONS, log_level="WARNING")
     reads_only = ToolAnnotations(read_only_hint=True)
 
     @mcp.tool()
@@ -41,6 +42,7 @@ def server(longest_wait: float) -> MCPServer:
             "agentId": agentId,
             "timeout": timeout,
         }
+        client = Client()
         # A model that asks again, and does not wait, gets the same card.
         asked = client.call("POST", "/v1/asks", body | {"key": digest(os.getcwd(), body)})
         return asked | client.answer_to(asked["id"], longest_wait)
@@ -56,28 +58,31 @@ def server(longest_wait: float) -> MCPServer:
     ) -> Json:
         """Wait for the answer to an ask, or until a phase may start. If pending, call again."""
         if id:
-            return {"id": id} | client.answer_to(id, longest_wait)
+            client = Client()
+            return client.call("GET", f"/v1/asks/{quote(id, safe='')}") | client.answer_to(
+                id, longest_wait
+            )
         if file and phase:
-            return client.gate(file, phase, longest_wait)
+            return Client().gate(file, phase, longest_wait)
         raise UserError("Give the id of an ask, or a file and a phase.")
 
     @mcp.tool(annotations=reads_only)
     @_explained
     def status() -> Json:
         """The tasks, their phases, and what waits for a person."""
-        return client.call("GET", "/v1/tasks")
+        return Client().call("GET", "/v1/tasks")
 
     @mcp.tool()
     @_explained
     def notify(text: str, agentId: str | None = None) -> Json:  # noqa: N803
         """Send a note that needs no answer."""
-        return client.call("POST", "/v1/notes", {"text": text, "agentId": agentId})
+        return Client().call("POST", "/v1/notes", {"text": text, "agentId": agentId})
 
     @mcp.tool()
     @_explained
     def start(plan: str, values: dict[str, str | int | float] | None = None) -> Json:
         """Start a plan or Lobster workflow from the plans folder. Its gates will ask people."""
-        return client.call("POST", "/v1/tasks", {"plan": plan, "values": values})
+        return Client().call("POST", "/v1/tasks", {"plan": plan, "values": values})
 
     return mcp
 

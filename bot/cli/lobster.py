@@ -32,8 +32,8 @@ def lobster(
     keep_secret(settings.secrets)
     asking = {"agentId": agent, "timeout": timeout, "kind": "workflow"}
     with client.key_for(digest(file.read_bytes().hex()), args_json, asking) as key:
-        workflow = Workflow(client, key, asking, settings.child_environment)
-        envelope, answer = workflow.run(file, args_json)
+        workflow = Workflow(client, file, key, asking, settings.child_environment)
+        envelope, answer = workflow.run(args_json)
     print_json(envelope)
     if status := exit_status(answer):
         click.echo(in_words(answer), err=True)
@@ -43,6 +43,7 @@ def lobster(
             "status": envelope["status"],
             "output": envelope["output"],
         }
-        checkpoint.write_text(json.dumps({"status": "completed", "result": result}))
+        ending = "skipped" if status else "completed"
+        checkpoint.write_text(json.dumps({"status": ending, "result": result}))
         return
     raise SystemExit(status)

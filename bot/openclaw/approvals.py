@@ -45,10 +45,11 @@ def _query(approval: Json) -> Query:
     request = approval["request"]
     command = redact(str(request.get("command") or "?")).encode(errors="replace").decode()
     where = [f"{key}: {request[key]}" for key in ("cwd", "nodeId") if request.get(key)]
+    detail = "\n".join((*where, f"$ {command}"))  # whole or too long, and never cut to fit
     return Query.model_validate(
         {
             "title": command.strip()[:LONGEST_TITLE] or "?",
-            "detail": "\n".join((*where, f"$ {command}"))[:LONGEST_DETAIL],
+            "detail": detail if len(detail) <= LONGEST_DETAIL else "…" * LONGEST_DETAIL,
             "agentId": request.get("agentId"),
             "timeout": max(1, approval["expiresAtMs"] / 1000 - time.time()),
             "kind": "command",

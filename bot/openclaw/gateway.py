@@ -15,6 +15,7 @@ from bot.openclaw.device import Device
 from bot.settings.openclaw import GatewayAddress
 from cards.wording import Voice
 from handlers.events import GatewayState, GatewayTrouble
+from handlers.gateway import APPROVALS, GATEWAY
 from handlers.steps import Relay
 
 log = logging.getLogger(__name__)
@@ -52,6 +53,7 @@ class Gateway:
     def __init__(self, address: GatewayAddress, device: Device, engine: Engine) -> None:
         self.approvals_changed = asyncio.Event()
         self._address = address
+        self._link = APPROVALS if address.exec_approvals else GATEWAY
         self._device = device
         self._engine = engine
         self._state: Connection | Trouble | None = None
@@ -107,11 +109,11 @@ class Gateway:
         if state == self._state:
             return
         if isinstance(state, Trouble):
-            log.warning("OpenClaw gateway: %s", state)
-            await self._engine.handle(GatewayState(str(state)))
+            log.warning("%s: %s", self._link, state)
+            await self._engine.handle(GatewayState(self._link, str(state)))
         elif state:
-            log.info("OpenClaw gateway: connected")
-            await self._engine.handle(GatewayState(None))
+            log.info("%s: connected", self._link)
+            await self._engine.handle(GatewayState(self._link, None))
             self.approvals_changed.set()
         self._state, changed, self._changed = state, self._changed, asyncio.Event()
         changed.set()

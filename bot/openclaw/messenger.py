@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Collection, Mapping
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import NoReturn
 
 from bot.channels.channel import Channel
@@ -19,6 +20,7 @@ from handlers.events import AgentAnswered, Event, GatewayTrouble
 from handlers.steps import GatewayEffect, Relay, Resolve, Wake
 
 _TALK_SECONDS = 30 * 60
+_WAKE_WAITS = (0, 10, 60, 300)  # a model's provider is often back within minutes
 
 
 class Messenger:
@@ -30,16 +32,19 @@ class Messenger:
         channels: Mapping[str, Channel],
         left_over: Collection[Job],
     ) -> None:
-        self.gateway = Gateway(address, Device(home.secret("device-key")), engine)
-        self._follows_approvals = address.exec_approvals
+        device = Device(home.secret("device-key"))
+        self.gateway = Gateway(replace(address, exec_approvals=False), device, engine)
+        # Apart, since a turn that is sent with the admin scope has an owner's rights.
+        self._as_admin = Gateway(address, device, engine) if address.exec_approvals else None
         self._engine = engine
         self._channels = channels
         self._maybe_sent = {job.token for job in left_over}
 
     async def run(self) -> NoReturn:
         async with asyncio.TaskGroup() as loops:
-            if self._follows_approvals:
-                loops.create_task(follow_approvals(self.gateway, self._engine))
+            if self._as_admin:
+                loops.create_task(self._as_admin.run())
+                loops.create_task(follow_approvals(self._as_admin, self._engine))
             await self.gateway.run()
 
     async def deliver(self, effect: GatewayEffect, token: str, failures: int) -> Event | None:
@@ -50,21 +55,23 @@ class Messenger:
             case Relay():
                 return await self._relay(effect, token, maybe_sent)
             case Resolve():
-                return await resolve(self.gateway, effect)
+                return await resolve(self._as_admin or self.gateway, effect)
 
     async def _wake(self, wake: Wake, token: str, maybe_sent: bool) -> Event | None:
         """Later wakes would queue behind this turn anyway. Waiting here merges them into one."""
-        audience = Audience(wake.agent)
-        await self.gateway.ready(audience)
-        run = await self._engine.ask(lambda ctx: ctx.state.run_at(wake.path))
-        if run is None or run.wakes != wake.number:
-            return None
-        ending = await self._turn(wake, audience, token, maybe_sent)
-        if ending.kind == "lost":  # a wake does no harm twice
-            ending = await self._turn(wake, audience, f"{token}-again", maybe_sent)
-        if ending.kind == "error":
-            return GatewayTrouble("declined", ending.text, wake.agent)
-        return None
+        audience, ending = Audience(wake.agent), Ending("lost")
+        for tries, wait in enumerate(_WAKE_WAITS):  # a wake does no harm twice
+            await asyncio.sleep(wait if ending.kind == "error" else 0)
+            await self.gateway.ready(audience)
+            run = await self._engine.ask(lambda ctx: ctx.state.run(wake.run_id))
+            if run is None or run.gone or run.wakes != wake.number:
+                return None
+            ending = await self._turn(wake, audience, f"{token}-{tries}", maybe_sent)
+            if ending.kind == "refused":
+                return GatewayTrouble("declined", ending.text, wake.agent, wake=wake)
+            if ending.kind not in ("lost", "error"):
+                return None
+        return GatewayTrouble("failed", ending.text or ending.kind, wake.agent, wake=wake)
 
     async def _relay(self, relay: Relay, token: str, maybe_sent: bool) -> AgentAnswered:
         audience, channel = Audience(relay.agent, relay), self._channels.get(relay.place.bot)
@@ -86,7 +93,7 @@ class Messenger:
                 await turn.begin(what.text, limit, maybe_sent)
                 ending = await turn.end(within=2 * _TALK_SECONDS)
             except Refused as refusal:
-                return Ending("error", str(refusal))
+                return Ending("refused", str(refusal))
             if ending.kind != "dropped":
                 return ending
             key += "x"

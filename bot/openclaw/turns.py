@@ -17,14 +17,15 @@ from bot.openclaw.transcript import Transcript
 
 _WAIT_SECONDS = 30
 _RESUME_SECONDS = 0.25  # between looks at a turn that the gateway is about to resume
-_MESSAGES_READ = 1000
+_MESSAGES_READ, _CHARACTERS_READ = 1000, 40_000
+_SURELY_WHOLE = 2000  # `agent.wait` cuts a reply at 4,096 UTF-16 units
 
 
 @dataclass(frozen=True)
 class Ending:
     """`dropped`: it never began, so it may be sent again under a new key. `lost`: it may have."""
 
-    kind: Literal["ok", "timeout", "aborted", "error", "dropped", "lost"]
+    kind: Literal["ok", "timeout", "aborted", "error", "refused", "dropped", "lost"]
     text: str = ""
 
 
@@ -79,6 +80,9 @@ class Turn:
                     if seen.running:
                         await _wait(connection, seen.running, _WAIT_SECONDS)
                     await asyncio.sleep(_RESUME_SECONDS)
+            if ending.kind == "ok" and len(ending.text) > _SURELY_WHOLE:
+                whole = redact((await self._transcript(connection)).answer)
+                return Ending("ok", whole) if ending.text[:200] in whole else ending
             return ending
 
         try:
@@ -97,7 +101,11 @@ class Turn:
         await self._gateway.insist(self._audience, halt)
 
     async def _transcript(self, connection: Connection) -> Transcript:
-        params = {"sessionKey": self._session, "limit": _MESSAGES_READ}
+        params = {
+            "sessionKey": self._session,
+            "limit": _MESSAGES_READ,
+            "maxChars": _CHARACTERS_READ,
+        }
         return Transcript(await connection.call("chat.history", params), self._key)
 
 

@@ -1,7 +1,7 @@
 """What the programs that the bot starts are given."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from os.path import expanduser, isfile
 from pathlib import Path
 from shutil import which
@@ -9,8 +9,9 @@ from shutil import which
 from bot.logs import SHORTEST_SECRET
 from bot.settings.environment import NAMES
 
-_FINDS_THE_BOT = ("PHASEGATE_HOME", "PHASEGATE_CONFIG")
-_SOUNDS_SECRET = re.compile("KEY|TOKEN|SECRET|PASSW", re.IGNORECASE)
+_SOUNDS_SECRET = re.compile(
+    "(?<!session)KEY(?!words)|TOKEN|SECRET|PASSW|AUTHORIZATION", re.IGNORECASE
+)
 _NO_SECRET = re.compile(r".{0,7}|[\d.]+|[/~].*")  # a word, a count or a path
 
 
@@ -21,16 +22,16 @@ def child_environment(process: Mapping[str, str], secrets: Collection[str]) -> d
     return {
         name: value
         for name, value in process.items()
-        if (name not in NAMES or name in _FINDS_THE_BOT)
+        if (name not in NAMES or name == "PHASEGATE_HOME")
         and not any(form in value for form in telling)
     }
 
 
-def others_secrets(variables: Mapping[str, str]) -> list[str]:
+def others_secrets(named: Iterable[tuple[str, str]]) -> list[str]:
     """A command needs its own API keys, and may well print one as it fails."""
     return [
         value
-        for name, value in variables.items()
+        for name, value in named
         if _SOUNDS_SECRET.search(name) and not _NO_SECRET.fullmatch(value)
     ]
 

@@ -1,7 +1,7 @@
 """A config file as OpenClaw reads one: JSON5, with `$include`, `${NAME}` and secret references."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import reduce
 from os.path import expanduser
@@ -17,13 +17,26 @@ _VARIABLE = re.compile(r"\$(\$?)\{([A-Z_][A-Z0-9_]*)\}")
 _DEEPEST_INCLUDE = 10
 
 
-def read_document(path: Path) -> Any:
-    return _included(_parse(path), (path.resolve(),), path.parent.resolve(), path)
+def read_document(path: Path, more_roots: Iterable[Path] = ()) -> Any:
+    roots = [folder.resolve() for folder in (path.parent, *more_roots)]
+    return _included(_parse(path), (path.resolve(),), roots, path)
 
 
 def at(document: Any, *keys: str) -> Any:
     """What stands under these keys, or None."""
     return reduce(lambda d, key: d.get(key) if isinstance(d, dict) else None, keys, document)
+
+
+def texts_in(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
+    """Each string, with the key that it stands under."""
+    if isinstance(value, str):
+        yield key, value
+    elif isinstance(value, dict):
+        for name, each in value.items():
+            yield from texts_in(each, name)
+    elif isinstance(value, list):
+        for each in value:
+            yield from texts_in(each, key)
 
 
 def merged(under: Any, over: Any) -> Any:
@@ -43,7 +56,7 @@ def expanded(document: Any, variables: Mapping[str, str], folder: Path) -> Any:
                 provider = expand(at(document, "secrets", "providers", str(value.get("provider"))))
                 return _from_file(provider, name, folder) or value
         if isinstance(value, dict):
-            return {key: expand(each) for key, each in value.items()}
+            return {key: expand(_spelt_out(key, each)) for key, each in value.items()}
         if isinstance(value, list):
             return list(map(expand, value))
         if isinstance(value, str):
@@ -51,6 +64,14 @@ def expanded(document: Any, variables: Mapping[str, str], folder: Path) -> Any:
         return value
 
     return expand(document)
+
+
+def _spelt_out(key: str, value: Any) -> Any:
+    """Only a secret may be written `$NAME`."""
+    is_secret = isinstance(value, str) and key.lower().endswith(
+        ("token", "secret", "password", "key")
+    )
+    return re.sub(r"^\$([A-Z][A-Z0-9_]*)$", r"${\1}", value) if is_secret else value
 
 
 def _parse(path: Path) -> Any:
@@ -67,22 +88,22 @@ def _parse(path: Path) -> Any:
         ) from None
 
 
-def _included(value: Any, chain: tuple[Path, ...], top: Path, file: Path) -> Any:
+def _included(value: Any, chain: tuple[Path, ...], roots: list[Path], file: Path) -> Any:
     if isinstance(value, list):
-        return [_included(each, chain, top, file) for each in value]
+        return [_included(each, chain, roots, file) for each in value]
     if not isinstance(value, dict):
         return value
-    own = {k: _included(each, chain, top, file) for k, each in value.items() if k != "$include"}
+    own = {k: _included(each, chain, roots, file) for k, each in value.items() if k != "$include"}
     names, parts = value.get("$include", []), []
     for name in names if isinstance(names, list) else [names]:
         path = (file.parent / str(name)).resolve()
-        if not path.is_relative_to(top):
-            raise UserError(f"{file}: $include: {name} is outside {top}. Move it there.")
+        if not any(map(path.is_relative_to, roots)):
+            raise UserError(f"{file}: $include: {name} is outside {roots[0]}. Move it there.")
         if not path.is_file():
             raise UserError(f"{file}: $include: there is no file {path}")
         if path in chain or len(chain) > _DEEPEST_INCLUDE:
             raise UserError(f"{file}: $include: {name} includes itself, or is nested too deeply.")
-        parts.append(_included(_parse(path), (*chain, path), top, path))
+        parts.append(_included(_parse(path), (*chain, path), roots, path))
     return reduce(merged, [*parts, own] if own or not parts else parts)
 
 

@@ -15,7 +15,7 @@ from bot.settings.accounts import Account, FeishuAccount, TelegramAccount
 from bot.settings.children import child_environment, located, others_secrets
 from bot.settings.config import Config, HttpSettings, read_config
 from bot.settings.environment import Environment, misspelt, read_environment
-from bot.settings.json5 import at
+from bot.settings.json5 import texts_in
 from bot.settings.openclaw import (
     GatewayAddress,
     Install,
@@ -80,7 +80,7 @@ def load_settings(process_environment: Mapping[str, str], folder: Path) -> Setti
     accounts = [account for account in accounts if account.enabled]
     install = gateway = None
     if config.openclaw:
-        install = find_install(config.openclaw, beside_file, variables.values)
+        install = find_install(config.openclaw, beside_file, variables.values, process_environment)
         gateway = gateway_address(config.openclaw, install)
         secrets += gateway.auth.values()
     staff: Staff = joined(config, install.staff) if install else config
@@ -109,6 +109,7 @@ def load_settings(process_environment: Mapping[str, str], folder: Path) -> Setti
     tasks = [folder / expanduser(entry) for entry in env.phasegate_tasks]
     tasks += [beside_file / expanduser(entry) for entry in config.tasks]
     agents = config.agents.by_id.values()
+    finding_it = {"PHASEGATE_CONFIG": str(file.absolute())} if file and env.phasegate_config else {}
     return Settings(
         team,
         accounts,
@@ -119,8 +120,8 @@ def load_settings(process_environment: Mapping[str, str], folder: Path) -> Setti
         plans=beside_file / expanduser(config.plans) if config.plans else None,
         sync=(beside_file / expanduser(sync.repo), sync.paths) if (sync := config.sync) else None,
         commands={agent.id: located(agent.run, beside_file) for agent in agents if agent.run},
-        child_environment=child_environment(process_environment, secrets),
-        secrets=[*secrets, *others_secrets(variables.values), *_secrets_of(install)],
+        child_environment=child_environment(process_environment, secrets) | finding_it,
+        secrets=[*secrets, *others_secrets(variables.values.items()), *_secrets_of(install)],
         http=config.http,
         gateway=gateway,
         install=install,
@@ -132,9 +133,7 @@ def _secrets_of(install: Install | None) -> list[str]:
     if install is None:
         return []
     tokens = {f"{key} token": secret for key, _, secret in install.bots()}
-    providers = at(install.document, "models", "providers")
-    keys = {f"{n} key": str(at(providers, n, "apiKey")) for n in providers or ()}
-    return others_secrets(install.variables | tokens | keys)
+    return others_secrets([*(install.variables | tokens).items(), *texts_in(install.document)])
 
 
 def _config_file(env: Environment, folder: Path, home: Path) -> Path | None:

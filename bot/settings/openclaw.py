@@ -1,7 +1,7 @@
 """What is taken from the user's openclaw.json. That file is only ever read."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from os.path import expanduser
@@ -20,6 +20,7 @@ from handlers.model.values import Flag, Ours, Written, explain
 
 USUAL_CONFIG = "~/.openclaw/openclaw.json"
 _USUAL_PORT = 18789
+_TOKEN = "TELEGRAM_BOT_TOKEN"
 
 # Never `run`: agents can edit that file, and it must not choose what the bot executes.
 _AGENT = {
@@ -79,14 +80,19 @@ class GatewayAddress:
 class Install:
     """An OpenClaw, as its config describes it."""
 
-    def __init__(self, path: Path, ours: Mapping[str, str]) -> None:
-        self.path, written = path, read_document(path)
+    def __init__(self, path: Path, ours: Mapping[str, str], exported: Container[str] = ()) -> None:
+        """Of our variables, the `exported` ones are likely to be in its environment too."""
+        own = read_dotenv(path.parent / ".env")
+        if home := ours.get("HOME"):
+            own = read_dotenv(Path(home, ".config/openclaw/gateway.env")) | own
+        roots = {**ours, **own}.get("OPENCLAW_INCLUDE_ROOTS", "").split(":")
+        self.path, written = path, read_document(path, (Path(expanduser(r)) for r in roots if r))
         inline = {**_members(at(written, "env")), **_members(at(written, "env", "vars"))}
-        self.variables = {k: v for k, v in inline.items() if isinstance(v, str)}
-        self.variables |= read_dotenv(path.parent / ".env")
+        self.variables = {k: v for k, v in inline.items() if isinstance(v, str)} | own
         # Its own come first: TELEGRAM_BOT_TOKEN may name one bot there and another here.
         self.document = expanded(written, {**ours, **self.variables}, path.parent)
         self._ours = ours
+        self._exported_token = ours[_TOKEN] if _TOKEN in exported and _TOKEN in ours else ""
 
     @property
     def staff(self) -> Staff:
@@ -167,17 +173,18 @@ class Install:
         if isinstance(file := account.get("tokenFile"), str):
             with suppress(UserError):
                 return read_text(self.path.parent / expanduser(file)).strip()
-        unwritten = self.variables.get("TELEGRAM_BOT_TOKEN", "") if is_default else ""
+        shared = "" if account.get("accounts") else self._exported_token
+        unwritten = self.variables.get(_TOKEN, shared) if is_default else ""
         return str(account.get("botToken") or unwritten).strip()
 
 
 def find_install(
-    settings: OpenClawSettings, folder: Path, ours: Mapping[str, str]
+    settings: OpenClawSettings, folder: Path, ours: Mapping[str, str], exported: Container[str] = ()
 ) -> Install | None:
     """With only an address, the gateway is another machine's, and there is no file."""
     if settings.url and not settings.config:
         return None
-    install = Install(folder / expanduser(settings.config or usual_config(ours)), ours)
+    install = Install(folder / expanduser(settings.config or usual_config(ours)), ours, exported)
     if not isinstance(install.document, dict):
         raise UserError(f"{install.path}: write an object, {{…}}")
     return install

@@ -230,6 +230,8 @@ PHRASES = {
     "gateway.auth": "It does not take my token ({about}). Check gateway.auth in openclaw.json, or openclaw.token in my config, and restart me.",
     "gateway.refused": "It refuses the connection: {about}. If it asks for pairing, see: openclaw devices list",
     "gateway.declined": "I could not wake the agent: {about}. Check the task's agentId against: openclaw agents list",
+    "gateway.failed": "The agent's turn failed each time that I woke it: {about}. Mend that, then tell the agent to go on with the task.",
+    "gateway.too_long": "⚠️ OpenClaw wants to run a command that is too long to show here: {about} Answer it in OpenClaw, or let it lapse.",
     "gateway.later": "Nothing is lost: what waits for it is delivered when it is back.",
     # Steering
     "button.ask-always": "Ask at every phase",

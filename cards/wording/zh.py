@@ -230,6 +230,8 @@ PHRASES = {
     "gateway.auth": "它不接受我的令牌（{about}）。请检查 openclaw.json 里的 gateway.auth 或我的配置里的 openclaw.token，然后重启我。",
     "gateway.refused": "它拒绝了连接：{about}。如果需要配对，请查看 openclaw devices list",
     "gateway.declined": "没能唤醒智能体：{about}。请用 openclaw agents list 核对任务的 agentId",
+    "gateway.failed": "多次唤醒智能体都出错了：{about}。请排除故障，再让它继续任务。",
+    "gateway.too_long": "⚠️ OpenClaw 想执行一条命令，但它太长，这里显示不全：{about} 请到 OpenClaw 里处理，或任其过期。",
     "gateway.later": "不会丢失：等它恢复后会自动送达。",
     # Steering
     "button.ask-always": "每个阶段都问我",

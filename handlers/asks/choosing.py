@@ -5,7 +5,7 @@ import re
 from cards.request import Brief
 from handlers.model.values import fold
 
-_LEADS = r"(?:\s*+[,，.。:：、]\s*+|\s++|$)"  # from the choice to a comment
+_LEADS = r"(?:\s*+[,，.。:：、]\s*+|$)"  # a space will not do: "2 minutes, please" is no choice
 
 
 def choice_in(brief: Brief, text: str) -> tuple[str, str] | None:

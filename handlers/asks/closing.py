@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from cards.request import Ending
 from cards.text import last_lines
+from handlers.asks.opening import is_fresh
 from handlers.events import ApprovalsOpen, ApprovalUnheard, Collected, CommandEnded, Retracted
 from handlers.model.request import Request
 from handlers.requests.deciding import withdraw
@@ -13,9 +14,17 @@ from handlers.steps import Declined, Found, Steps
 
 
 def on_collected(ctx: Context, event: Collected) -> Steps[None]:
+    """An approval serves one call. That one may come again for a while, if the reply was lost."""
     request = ctx.state.request(event.request_id)
-    if request and request.ask:
-        yield replace(request, ask=replace(request.ask, collected=True))
+    if not (request and request.ask and request.standing):
+        return
+    if request.ask.collector is None:
+        yield replace(request, ask=replace(request.ask, collector=event.caller))
+    elif request.standing.approves and not (
+        request.ask.collector == event.caller and is_fresh(ctx, request)
+    ):
+        return
+    yield Found(request)
 
 
 def on_retracted(ctx: Context, event: Retracted) -> Steps[None]:

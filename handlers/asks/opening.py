@@ -15,7 +15,7 @@ from handlers.requests.codes import new_code
 from handlers.requests.deciding import log
 from handlers.requests.posts import post_cards
 from handlers.state import Context
-from handlers.steps import TIDY_UP, Declined, Found, Steps
+from handlers.steps import TIDY_UP, Declined, Found, Remember, Steps
 from handlers.tasks.policy import Policy, preferences_of
 
 MAX_OPEN_ASKS = 1200
@@ -28,9 +28,14 @@ def on_asked(ctx: Context, event: Asked) -> Steps[None]:
     agent = query.agent_id or ctx.team.roster.default
     line = f"approval {event.approval_id}" if event.approval_id else f"ask {query.key or ''}"
     last = ctx.state.last_request_of(line) if event.approval_id or query.key else None
-    if last and last.ask and (event.approval_id or _still_serves(ctx, last, last.ask)):
+    if last and last.ask and (event.approval_id or _still_serves(ctx, last, event.caller)):
         same = event.approval_id or last.ask.digest == query.digest
         yield Found(last) if same else Declined("conflict", "That key is in use by another ask.")
+    elif event.approval_id and _is_too_long(query):
+        if ctx.state.recall(line) is None:
+            yield Remember(line)
+            words = ctx.voice.say("gateway.too_long", about=one_line(query.title, 80))
+            yield from tell(ctx, agent, agent, note(words))
     # OpenClaw's own would go unseen if they were declined, and their callers cannot be told.
     elif not event.approval_id and (declined := _unaskable(ctx, query, agent)):
         yield declined
@@ -53,11 +58,15 @@ def on_noted(ctx: Context, event: Noted) -> Steps[None]:
         yield from tell(ctx, agent, agent, card, TIDY_UP)  # a chatty script must not hold up cards
 
 
-def _still_serves(ctx: Context, request: Request, ask: Ask) -> bool:
-    """An answer serves one call, and soon: yesterday's must not pass for today's."""
-    decision = request.standing
-    fresh = decision is not None and ctx.now - decision.at < _ANSWER_LIFETIME
-    return request.is_open or (fresh and not ask.collected)
+def is_fresh(ctx: Context, request: Request) -> bool:
+    """Yesterday's answer must not pass for today's."""
+    return request.standing is not None and ctx.now - request.standing.at < _ANSWER_LIFETIME
+
+
+def _still_serves(ctx: Context, request: Request, caller: str) -> bool:
+    served = request.ask and request.ask.collector
+    unspent = served is None or served == caller != ""
+    return request.is_open or (unspent and is_fresh(ctx, request))
 
 
 def _unknown_agent(ctx: Context, named: str | None) -> Declined | None:
@@ -67,10 +76,15 @@ def _unknown_agent(ctx: Context, named: str | None) -> Declined | None:
     return Declined("invalid", f'There is no agent "{one_line(named, 40)}". Use one of {known}.')
 
 
+def _is_too_long(query: Query) -> bool:
+    """Nobody should approve a command whose end they have not seen."""
+    return query.kind == "command" and excerpt(query.detail, DETAIL_UNITS)[1]
+
+
 def _unaskable(ctx: Context, query: Query, agent: str | None) -> Declined | None:
     if declined := _unknown_agent(ctx, query.agent_id):
         return declined
-    if query.kind == "command" and excerpt(query.detail, DETAIL_UNITS)[1]:
+    if _is_too_long(query):
         return Declined("invalid", "The command is too long to show on a card. Put it in a script.")
     if not any(has_an_approver(ctx, place, agent) for place in places_for(ctx, agent, agent)):
         fix = "Add an approver and a chat to the settings; /id shows the ids."

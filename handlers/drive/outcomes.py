@@ -73,6 +73,9 @@ def _judge(look: Sighting, key: str, work: Work, exit: Exit) -> Steps[None]:
         failure = Failure(*why, last_lines(exit.output), work.log if exit.output else "")
         work = _after_failure(look, key, replace(work, failure=failure), exit, checkpoint)
         yield look.log(f"{key} attempt {work.attempts} failed: {' '.join(why)}")
+    elif checkpoint and checkpoint.status == Status.SKIPPED and look.task.phases[key].lobster:
+        work = replace(work, status=Status.SKIPPED, has_checkpoint=True)  # at one of its own cards
+        yield look.log(f"{key} running → skipped")
     else:
         work = replace(work, status=Status.COMPLETED, has_checkpoint=checkpoint is not None)
         look.tracks[key] = replace(look.tracks[key], completed_at=work.ended)

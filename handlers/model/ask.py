@@ -70,6 +70,7 @@ class PhaseWait(Patience):
         min_length=1, max_length=4096, pattern=r"^/[^\x00]*$", description="Its whole path."
     )
     phase: str = Field(min_length=1, max_length=500, description="Its key, or its name.")
+    version: str = Field("", max_length=200, description="From an earlier answer, to hold it to.")
 
 
 class Upload(Ours):

@@ -75,7 +75,7 @@ class Ask:
     digest: str
     expires_at: datetime  # by the wall clock, as its caller waits
     approval_id: str | None = None  # OpenClaw's, if it is one of its command approvals
-    collected: bool = False
+    collector: str | None = None  # the first caller that was given its answer
     result: tuple[str, ...] = ()
 
 

@@ -1,6 +1,7 @@
 """Letting the agent of a task know that it may go on: by a wake, or through `phasegate wait`."""
 
 from dataclasses import replace
+from datetime import timedelta
 from typing import Literal, cast
 
 from handlers.model.run import Run
@@ -12,6 +13,7 @@ from handlers.tasks.policy import Gate
 from handlers.tasks.sighting import Sighting
 
 _KEYS_NAMED = 20
+_JUST_BEGUN = timedelta(minutes=1)
 
 Clearance = Literal["pending", "approved", "skipped", "sent_back", "withdrawn", "begun"]
 
@@ -40,14 +42,16 @@ def let_the_agent_know(look: Sighting, fell_back: bool) -> Steps[int]:
         cleared, latest = _clearance(look, key), _news_of(look, key) or track.news
         if (track.clearance, track.news) != (cleared, latest):
             look.tracks[key] = replace(track, clearance=cleared, news=latest)
-            news = news or latest != track.news
+            # A go-ahead may still be on its way, and only a later wake takes it back.
+            revoked = track.clearance == "approved" != cleared and look.statuses[key] in WAITING
+            news = news or latest != track.news or (revoked and look.run.wakes > 0)
     run, agent = look.run, look.run.agent
     if not (news and agent and look.ctx.team.has_gateway) or (run.ending and look.ended):
         return run.wakes
     # A task file may name one of its own agent's conversations, and no other's.
     own = look.task.session_key.lower().startswith(f"agent:{agent}:")
     session = look.task.session_key if own else f"agent:{agent}:main"
-    yield Wake(run.path, run.wakes + 1, agent, session, _message(look))
+    yield Wake(run.id, run.wakes + 1, agent, session, _message(look))
     return run.wakes + 1
 
 
@@ -55,31 +59,34 @@ def _clearance(look: Sighting, key: str) -> str:
     status, track, request = look.statuses[key], look.tracks[key], look.requests.get(key)
     if status is Status.SKIPPED:
         return "skipped"
-    if status is Status.RUNNING:  # an agent may set that first, and wait afterwards
-        unasked = track.inherited and gate_before(look, key) is Gate.ASK
-        return "" if unasked or "bypassed" in track.told else "approved"
-    if (
-        request
-        and request.is_sent_back
-        and (back := look.tracks.get(request.brief.redoes or ""))
-        and back.redo
-    ):
+    if look.ended:
+        return ""
+    if status is Status.RUNNING:
+        return "approved" * _has_just_begun_rightly(look, key)
+    back = look.tracks.get(request.brief.redoes or "") if request and request.is_sent_back else None
+    if back and back.redo:
         return "sent_back"
     granted = request is not None and request.grants_start
     return "approved" * (track.due and (granted or gate_before(look, key) is Gate.NONE))
 
 
+def _has_just_begun_rightly(look: Sighting, key: str) -> bool:
+    """An agent may set `running` first, and wait afterwards. A later caller is someone else."""
+    track, request = look.tracks[key], look.requests.get(key)
+    fresh = track.attempt is not None and look.ctx.now - track.attempt.began < _JUST_BEGUN
+    covered = request is not None and request.used and request.content == look.content(key)
+    allowed = covered or gate_before(look, key) is not Gate.ASK
+    return fresh and allowed and key in look.in_turn and not track.told
+
+
 def _news_of(look: Sighting, key: str) -> str:
-    request = look.requests.get(key)
-    if look.statuses[key] is Status.COMPLETED:
+    request, status = look.requests.get(key), look.statuses[key]
+    if status is Status.COMPLETED:
         return "" if look.tracks[key].inherited else "completed"
+    decided = request.id if request and request.standing and not request.used else ""
     if redo := look.tracks[key].redo:
-        return (
-            f"{redo.id} {request and request.grants_start and request.id}"
-            if look.statuses[key] in WAITING
-            else ""
-        )
-    return request.id if request and request.standing and not request.used else ""
+        return f"{redo.id} {decided}" if status in WAITING else ""
+    return decided
 
 
 def _message(look: Sighting) -> str:

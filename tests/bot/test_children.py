@@ -26,4 +26,4 @@ def test_a_plain_word_as_a_password_does_not_empty_the_environment():
 
 def test_not_every_variable_that_sounds_secret_is():
     variables = {"MAX_TOKENS": "10000000", "KEY_FILE": "/etc/some.pem", "API_KEY": "sk-12345"}
-    assert others_secrets(variables) == ["sk-12345"]
+    assert others_secrets(variables.items()) == ["sk-12345"]

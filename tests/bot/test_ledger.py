@@ -12,7 +12,7 @@ from handlers.events import Tap
 from tests.desk import AMY, ASKS, GROUP, PATH, Desk, task
 
 EFFECTS = {"1": "show say log reclaim"}
-EFFECTS["2"] = EFFECTS["1"] + " launch abort read-plan write-plan sync"
+EFFECTS["2"] = EFFECTS["1"] + " launch abort read-plan write-plan sync wake relay resolve send-file"
 
 
 def test_a_decision_and_its_effects_are_stored_together_or_not_at_all():
@@ -71,10 +71,12 @@ def test_the_ledger_of_every_release_opens_whole(tmp_path, dump):
         driven = ledger.run_at("/tasks/d/task-progress.json")
         assert (driven.values, list(driven.attempts_under_way)) == ({"topic": "茶"}, ["p2"])
         assert (driven.tracks["p1"].is_done_by_us, list(ledger.alarms())) == (True, ["daily"])
+        [ask] = ledger.open_asks()
+        assert (ask.brief.options, ask.brief.exhibits[0].name) == (("测试", "生产"), "a.md")
     assert (ledger.run_at(PATH).fallback.over, ledger.moves()) == (True, {"-7": "-1007"})
     assert ledger.chatter(GROUP.room).voices
 
-    [waiting] = ledger.open_requests()
+    [waiting] = [request for request in ledger.open_requests() if not request.ask]
     desk.now = ledger.alive_at()
     assert (waiting.phase_key, waiting.waited(desk.now)) == ("p4", 3600)
     card = next(post for post in ledger.posts_of(waiting.id) if post.kind == "card")

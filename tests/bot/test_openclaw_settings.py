@@ -129,3 +129,25 @@ def test_skill_installs_and_names_what_would_keep_agents_from_it(load, tmp_path,
     assert (heartbeat.read_text().endswith(own), config.read_bytes()) == (True, before)
     (tmp_path / "claw/skills/phasegate/SKILL.md").write_text("mine")
     assert [skill().exit_code, skill("--force").exit_code] == [2, 0]
+
+
+def test_secrets_are_found_wherever_and_however_openclaw_keeps_them(load):
+    theirs = {
+        "gateway": {"auth": {"token": "$GATE"}},
+        "plugins": {"entries": [{"search": {"apiKey": "sk-search-12345"}}]},
+        "agents": {"entries": {"main": {"keywords": ["marketing"]}}},
+    }
+    settings = load(theirs, {".env": "GATE=gateway-secret"})
+    assert settings.gateway.auth == {"token": "gateway-secret"}
+    assert ("sk-search-12345" in settings.secrets, "marketing" in settings.secrets) == (True, False)
+
+
+def test_a_channel_with_no_token_of_its_own_uses_the_exported_one(load):
+    settings = load({"channels": {"telegram": {"enabled": True}}})
+    assert "OpenClaw uses this bot too" in settings.problem_of(settings.accounts[0])
+
+
+def test_an_include_may_come_from_a_root_that_openclaw_allows(load, tmp_path):
+    (tmp_path / "agents.json5").write_text("{entries: {writer: {}}}")
+    files = {".env": f"OPENCLAW_INCLUDE_ROOTS={tmp_path}"}
+    assert "writer" in load({"agents": {"$include": "../agents.json5"}}, files).team.agents

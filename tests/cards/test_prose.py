@@ -40,3 +40,9 @@ def test_splitting_loses_nothing():
     pages = cards("\n".join(lines))
     shown = ("".join(span.text for span in page.prose[2:]) for page in pages)
     assert [line for text in shown for line in text.splitlines()] == lines
+
+
+@pytest.mark.parametrize("answer", ["---", "[1]: https://example.com/a"])
+def test_no_answer_is_swallowed_as_markup(answer):
+    [card] = answer_cards(Voice("en", UTC), "main", answer)
+    assert "".join(span.text for span in card.prose).endswith(answer)

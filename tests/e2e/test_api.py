@@ -156,7 +156,8 @@ async def test_the_gate_reads_the_file_afresh_and_believes_only_the_ledger(offic
     waiting = [asyncio.create_task(gate(office, key, 30)) for key in ("Step 2", "p3")]
     await office.put(task(FREE | {"status": "completed"}, ASKS, ASKS))
     await chat.say("跳过 太贵")
-    assert (await waiting[0])[1] | {"decidedAt": 0} == {
+    assert (await waiting[0])[1] | {"decidedAt": 0, "version": 0} == {
+        "version": 0,
         "phase": "p2",
         "status": "skipped",
         "comment": "太贵",
@@ -181,3 +182,37 @@ async def test_the_gate_says_why_it_cannot_answer(office, tmp_path):
     assert "line 1" in (await gate(office, "p1"))[1]["error"]
     office.write(driven(ASKS, taskId="d"))
     assert (await gate(office, "p1"))[0] == 409
+
+
+@pytest.mark.parametrize("other", [task(ASKS, taskId="other"), task(ASKS | {"task": "Delete"})])
+async def test_a_wait_is_not_answered_by_the_approval_of_other_work(office, chat, other):
+    office.write(task(ASKS))
+    query = {"file": str(office.path), "phase": "p1"}
+    query["version"] = (await gate(office, "p1"))[1]["version"]
+    await office.put(other)
+    await chat.tap(await chat.card())
+    assert (await office.http("GET", "/v1/gate", params=query))[1]["status"] == "withdrawn"
+    assert (await gate(office, "p1"))[1]["status"] == "approved"
+
+
+async def test_an_approval_serves_the_first_caller_and_not_for_ever(office, chat):
+    path = f"/v1/asks/{(await ask(office))['id']}"
+    token = json.loads((office.folder / "home/api.json").read_text())["token"]
+
+    async def status(caller):
+        headers = {"Authorization": f"Bearer {token}", "Phasegate-Caller": caller}
+        return (await office.http("GET", path, headers=headers))[1]["status"]
+
+    await chat.tap(await chat.card())
+    assert [await status(caller) for caller in "aba"] == ["approved", "spent", "approved"]
+    office.clock.move(HOUR)
+    assert await status("a") == "spent"
+
+
+async def test_a_command_cannot_hide_its_end_behind_spaces(office, chat):
+    assert "too long" in (await ask(office, kind="command", detail=f"ls{' ' * 3000};rm x"))["error"]
+
+
+async def test_a_secret_in_an_option_stays_out_of_the_chat(office, chat):
+    await ask(office, options=[chat.bot.token, "b"])
+    assert (await chat.card()).buttons[0].label.endswith("[secret]")

@@ -29,7 +29,8 @@ async def test_a_choice_and_its_comment_are_printed(group, phasegate):
     done = asyncio.create_task(finish(process, "\ufeffbuild 17\r\n"))
     card = await group.card("build 17")
     assert "需要" in (await group.say("确认"))[0].text
-    await group.say("2 先备份", reply_to=card)
+    assert "需要" in (await group.say("2 分钟后再看", reply_to=card))[0].text
+    await group.say("2，先备份", reply_to=card)
     assert (await done)[:2] == (0, "生产\n先备份\n")
 
 
@@ -104,6 +105,14 @@ async def test_exec_runs_only_what_was_approved(office, chat, phasegate, label, 
     assert ("› failed with [secret]" in card.text) == (label == "确认")
 
 
+async def test_exec_ends_with_its_command_though_that_leaves_a_child(chat, phasegate, latch):
+    process = await phasegate("exec", "--", "sh", "-c", f"({latch.wait}) & echo started")
+    await chat.tap(await chat.card())
+    await latch.reached()
+    assert (await finish(process))[:2] == (0, "started\n")
+    latch.release()
+
+
 async def test_notify(chat, phasegate):
     assert (await finish(await phasegate("notify", "-"), "备份完成"))[0] == 0
     assert (await chat.post("备份完成")).buttons == []
@@ -135,6 +144,7 @@ async def test_a_real_mcp_client(office):
         )
         await chat.tap(await chat.card(), "B")
         assert (await call("wait", id=asked["id"]))["choice"] == "B"
+        assert (await call("wait", id=asked["id"]))["status"] == "spent"
         assert "no such ask" in await call("wait", id="Z9Z9")
         assert "daily" in await call("start", plan="other")
         started = await call("start", plan="daily", values={"n": 3})

@@ -181,11 +181,11 @@ async def test_a_mention_is_answered_in_pieces_with_a_sign_of_work(
     await chat.platform.until(
         lambda: [c for c in chat.platform.calls if c.method in ("react", "sendChatAction")]
     )
-    asked.reply(f"**Title** {gateway.token}\n\n" + "长句。" * 2000 + "\n\nThe end")
+    asked.reply(f"**Title** {gateway.token}\n\n" + "长句。" * 3000 + "\n\nThe end")
     await chat.post("The end")
     pieces = [post.text for post in chat.posts if post.reply_to == message.id]
     assert ([t.message for t in gateway.turns], message.reactions) == (["写一首诗"], [])
-    assert ("Title [secret]" in pieces[0], sum(p.count("长") for p in pieces)) == (True, 2000)
+    assert ("Title [secret]" in pieces[0], sum(p.count("长") for p in pieces)) == (True, 3000)
 
 
 async def test_a_talk_survives_a_restart_of_both_and_is_sent_once(office, gateway, connect):
@@ -208,7 +208,7 @@ async def test_a_talk_survives_a_restart_of_both_and_is_sent_once(office, gatewa
 )
 async def test_openclaws_command_approvals(office, gateway, connect, channel, label, decision):
     chat = await connect(channel, execApprovals=True)
-    await gateway.until(lambda: gateway.connected)
+    await gateway.until(lambda: gateway.connected == 2)
     ours, other = gateway.request_approval("rm -rf build"), gateway.request_approval("ls")
     card, other_card = await chat.card("rm -rf build"), await chat.card("$ ls")
     gateway.resolve_elsewhere(other, "deny")
@@ -219,6 +219,27 @@ async def test_openclaws_command_approvals(office, gateway, connect, channel, la
     assert (ours.decision, chat.cards) == (None, [card])
     await chat.tap(card, label)
     assert await gateway.until(lambda: ours.decision) == decision
+
+
+async def test_a_command_that_cannot_be_shown_whole_gets_no_card(office, gateway, connect):
+    chat = await connect(execApprovals=True)
+    await gateway.until(lambda: gateway.connected == 2)
+    gateway.request_approval("ls" + "\n" * 200_000 + "rm x")
+    await chat.post("太长")
+    gateway.request_approval("pwd")
+    assert ([await chat.card("pwd")], len(chat.said("太长"))) == (chat.cards, 1)
+
+
+async def test_a_wake_that_fails_is_tried_again_and_then_told(
+    office, gateway, connect, monkeypatch
+):
+    monkeypatch.setattr("bot.openclaw.messenger._WAKE_WAITS", (0, 0))
+    chat, gateway.on_turn = await connect(), lambda turn: turn.fail("rate limit")
+    await office.put(task(ASKS, ASKS, ASKS))
+    for told in (1, 2):
+        await chat.tap(await chat.card(), "跳过")
+        await chat.platform.until(lambda told=told: len(chat.said("rate limit")) == told)
+    assert (len(gateway.turns), chat.said("agentId")) == (4, [])
 
 
 async def test_command_approvals_are_opt_in(gateway, connect):

@@ -63,7 +63,8 @@ async def test_run_starts_a_workflow_from_the_plans_folder(office, lobster):
     await chat.tap(await chat.card("Continue"), "跳过")
     await office.work()
     assert calls(office) == ['run {"phase": "$(x) y"}', "resume no"]
-    assert chat.said("任务完成")
+    [file] = office.tasks.glob("*/task-progress.json")
+    assert json.loads(file.read_text())["phases"]["workflow"]["status"] == "skipped"
 
 
 async def test_a_value_that_lobster_would_paste_into_a_command_is_refused(office, lobster):

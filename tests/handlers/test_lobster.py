@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from handlers.lobster import TooComplex, lobster_arguments, question_of, way_on
+from handlers.lobster import TooComplex, lobster_arguments, question_of, way_on, why_unsafe
 
 
 def paused(schema):
@@ -43,3 +43,17 @@ def test_values_get_the_workflows_spelling():
     assert lobster_arguments(workflow, given) == {"shopName": "a b; c", "cityName": "上海"}
     with pytest.raises(ValueError, match="one plain word"):
         lobster_arguments(workflow, {"cityname": "--force"})
+
+
+@pytest.mark.parametrize(
+    ("step", "typed", "safe"),
+    [
+        ("run: echo $ask.response.city", "上海", True),
+        ("run: echo $ask.response.count", "-3", True),
+        ("run: echo $ask.response.city", "a; rm x", False),
+        ("stdin: $ask.response", "a; rm x", True),
+        ("env:\n      CITY: $ask.response.city", "a; rm x", True),
+    ],
+)
+def test_a_typed_answer_never_becomes_shell_text(step, typed, safe):
+    assert (why_unsafe(f"steps:\n  - {step}", typed) == "") == safe

@@ -154,7 +154,8 @@ class Server:
                 answer(success(self._runs.abort(parse(wire.Abort, method, params))))
             case "chat.history":
                 asked = parse(wire.History, method, params)
-                answer(success(self._runs.session(asked.session_key).history(asked.limit)))
+                session = self._runs.session(asked.session_key)
+                answer(success(session.history(asked.limit, asked.max_chars)))
             case "exec.approval.list":
                 answer(success(self.approvals.pending(connection)))
             case "exec.approval.resolve":

@@ -61,7 +61,7 @@ class Session:
         notes["seq"] = len(self.messages) + 1
         self.messages.append(message | {"timestamp": now_ms(), "__openclaw": notes})
 
-    def history(self, limit: int) -> Json:
+    def history(self, limit: int, max_chars: int) -> Json:
         items = [
             {
                 "runId": turn.key,
@@ -72,7 +72,7 @@ class Session:
         ]
         history = {
             "sessionKey": self.key,
-            "messages": self.messages[-limit:],
+            "messages": [_cut(message, max_chars) for message in self.messages[-limit:]],
             "pendingInputs": {"items": items, "total": len(items)},
             "hasMore": len(self.messages) > limit,
             "totalMessages": len(self.messages),
@@ -89,3 +89,9 @@ class Session:
             past = {"status": "running", "abortedLastRun": True} if self.current else self.last_run
             info = {**past, "hasActiveRun": False, "activeRunIds": []}
         return history | {"sessionInfo": {"key": self.key, **info}}
+
+
+def _cut(message: Json, most: int) -> Json:
+    if isinstance(content := message["content"], str):
+        return message | {"content": content[:most]}
+    return message | {"content": [part | {"text": part["text"][:most]} for part in content]}

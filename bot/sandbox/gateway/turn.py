@@ -49,7 +49,7 @@ def outcome(turn: Turn) -> Json:
     run: Json = {"runId": turn.run_id, "status": turn.state, **started, "endedAt": turn.ended_at}
     match turn.state:
         case "ok":
-            visible = {"disposition": "visible", "text": turn.text}
+            visible = {"disposition": "visible", "text": turn.text[:4096]}
             reply = visible if turn.text else {"disposition": "empty"}
             return run | {"stopReason": "stop", "terminalReply": reply}
         case "aborted":

@@ -68,6 +68,7 @@ class Abort(Shape):
 class History(Shape):
     session_key: Text = Field(alias="sessionKey")
     limit: int = Field(200, ge=1, le=1000)
+    max_chars: int = Field(8000, ge=1, le=500_000, alias="maxChars")
 
 
 class Resolve(Shape):
