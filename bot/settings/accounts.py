@@ -3,14 +3,15 @@
 import os
 import re
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, Literal, Self, TypeVar
 from urllib.parse import unquote, urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 
 from handlers.model.roster import AccountId, AgentId, normal_id
-from handlers.model.values import Flag, Items, Shared, Written, fold
+from handlers.model.values import Flag, Items, Shared, Written, fold, word
 
 UNSET_VARIABLE = re.compile(r"\$\{(\w+)\}")
 _BRANDS = {"feishu": "https://open.feishu.cn", "lark": "https://open.larksuite.com"}
@@ -65,6 +66,21 @@ def _proxy(written: SecretStr) -> SecretStr:
     return written
 
 
+def _webhook_url(written: str) -> str:
+    url = urlsplit(written)
+    near = url.scheme == "http" and LOOPBACK.fullmatch(url.hostname or "")
+    private = near or (url.scheme == "https" and url.hostname)
+    if written and not private and not UNSET_VARIABLE.search(written):
+        raise ValueError("write the https:// address at which Telegram reaches the bot")
+    return written
+
+
+def _webhook_path(written: str) -> str:
+    if not re.fullmatch(r"/[\w.~/-]*", written, re.ASCII):
+        raise ValueError("write a path such as /events, of letters, digits and . _ ~ -")
+    return written
+
+
 def _secret(written: Any) -> str:
     if not isinstance(written, str):
         raise ValueError('write it in quotes, or as "${NAME}" to take it from a variable')
@@ -75,12 +91,27 @@ Secret = Annotated[SecretStr, BeforeValidator(_secret)]
 Domain = Annotated[str, AfterValidator(_domain)]
 ApiRoot = Annotated[str, AfterValidator(_api_root)]
 Proxy = Annotated[Secret, AfterValidator(_proxy)]
+Host = Annotated[str, Field(min_length=1)]  # an empty one would mean every interface
+Port = Annotated[int, Field(gt=0, lt=2**16)]
+WebhookPath = Annotated[str, AfterValidator(_webhook_path)]
+WebhookUrl = Annotated[str, AfterValidator(_webhook_url)]
+ConnectionMode = Annotated[Literal["websocket", "webhook"], word("websocket", "webhook")]
 FeishuChats = Annotated[Items, matching(r"o[cun]_[\w:-]+", "a Feishu chat id starts with oc_")]
 FeishuUsers = Annotated[Items, matching(r"[\w-]+", "write a Feishu union id, such as on_1a2b")]
 TelegramChats = Annotated[Items, matching(r"-?\d+(:topic:\d+)?", "a Telegram chat id is a number")]
 TelegramUsers = Annotated[
     Items, matching(r"\d+", "a Telegram user id is a number, not a name"), AfterValidator(_somebody)
 ]
+
+
+@dataclass(frozen=True)
+class Webhook:
+    """Where the bot listens for what a platform posts."""
+
+    host: str
+    port: int
+    path: str
+    url: str | None = field(default=None, repr=False)  # the public one; Feishu's is in its console
 
 
 class _Account(Shared):
@@ -92,6 +123,7 @@ class _Account(Shared):
     enabled: Flag = True
     allow_from: Items = ()
     group_allow_from: Items | None = None
+    webhook_host: Host = "127.0.0.1"
 
     def guests(self, private: bool) -> frozenset[str]:
         """OpenClaw lets an id begin with its channel."""
@@ -113,6 +145,17 @@ class FeishuAccount(_Account):
     app_id: str = ""
     app_secret: Secret = SecretStr("")
     base_url: Domain = Field(_BRANDS["feishu"], alias="domain")
+    connection_mode: ConnectionMode = "websocket"
+    encrypt_key: Secret = SecretStr("")
+    verification_token: Secret = SecretStr("")
+    webhook_port: Port = 3000
+    webhook_path: WebhookPath = "/feishu/events"
+
+    @property
+    def webhook(self) -> Webhook | None:
+        if self.connection_mode != "webhook":
+            return None
+        return Webhook(self.webhook_host, self.webhook_port, self.webhook_path)
 
     @property
     def secret(self) -> str:
@@ -120,7 +163,8 @@ class FeishuAccount(_Account):
 
     @property
     def secrets(self) -> list[str]:
-        return [self.secret]
+        keys = (self.app_secret, self.encrypt_key, self.verification_token)
+        return [key.get_secret_value() for key in keys]
 
     @property
     def identity(self) -> str:
@@ -129,9 +173,22 @@ class FeishuAccount(_Account):
     @property
     def problem(self) -> str | None:
         """Credentials are checked apart from the rest: only `run` needs them."""
-        return _fault(self.app_id, "appId (FEISHU_APP_ID)", r"[\w-]+") or _fault(
-            self.secret, "appSecret (FEISHU_APP_SECRET)", r"[!-~]+"
+        return (
+            _fault(self.app_id, "appId (FEISHU_APP_ID)", r"[\w-]+")
+            or _fault(self.secret, "appSecret (FEISHU_APP_SECRET)", r"[!-~]+")
+            or self._webhook_problem()
         )
+
+    def _webhook_problem(self) -> str | None:
+        if self.webhook is None:
+            return None
+        key, token = self.encrypt_key.get_secret_value(), self.verification_token.get_secret_value()
+        if not key:
+            return (
+                "encryptKey is missing, and without one Feishu signs nothing. "
+                "Set an Encrypt Key in the console, and copy it."
+            )
+        return _unset(key, "encryptKey") or _unset(token, "verificationToken")
 
 
 class Topic(Written):
@@ -152,6 +209,21 @@ class TelegramAccount(_Account):
     api_root: ApiRoot = "https://api.telegram.org"
     proxy: Proxy = SecretStr("")
     groups: dict[str, Group] = Field(default_factory=dict)
+    webhook_url: WebhookUrl = Field("", repr=False)
+    webhook_secret: Secret = SecretStr("")
+    webhook_port: Port = 8787
+    webhook_path: WebhookPath = "/telegram-webhook"
+
+    @classmethod
+    def on_unknown_key(cls, key: str) -> None:
+        if fold(key) != "webhookcertpath":  # OpenClaw's own, and no typo of webhookPath
+            super().on_unknown_key(key)
+
+    @property
+    def webhook(self) -> Webhook | None:
+        if not self.webhook_url:
+            return None
+        return Webhook(self.webhook_host, self.webhook_port, self.webhook_path, self.webhook_url)
 
     @property
     def token(self) -> str:
@@ -164,7 +236,7 @@ class TelegramAccount(_Account):
     @property
     def secrets(self) -> list[str]:
         password = urlsplit(self.proxy_url or "").password or ""
-        return [self.token, password, unquote(password)]
+        return [self.token, password, unquote(password), self.webhook_secret.get_secret_value()]
 
     @property
     def identity(self) -> str:
@@ -175,7 +247,17 @@ class TelegramAccount(_Account):
         if self.token_file and not self.token:
             return f"tokenFile {self.token_file} is missing, empty or unreadable."
         fault = _fault(self.token, "botToken (TELEGRAM_BOT_TOKEN)", r"\d+:[\w-]+")
-        return fault or (self.proxy_url and _fault(self.proxy_url, "proxy", ".+"))
+        return fault or _unset(self.proxy_url or "", "proxy") or self._webhook_problem()
+
+    def _webhook_problem(self) -> str | None:
+        if self.webhook is None:
+            return None
+        secret = self.webhook_secret.get_secret_value()
+        if unset := _unset(self.webhook_url, "webhookUrl") or _unset(secret, "webhookSecret"):
+            return unset
+        if not re.fullmatch(r"[\w-]{0,256}", secret, re.ASCII):
+            return "webhookSecret may have up to 256 letters, digits, _ and -. Or leave it out."
+        return None
 
     def with_token_file(self, folder: Path) -> Self:
         if self.token_file is None:
@@ -190,9 +272,15 @@ Account = FeishuAccount | TelegramAccount
 _A = TypeVar("_A", FeishuAccount, TelegramAccount)
 
 
-def _fault(value: str, name: str, shape: str) -> str | None:
+def _unset(value: str, name: str) -> str | None:
     if unset := UNSET_VARIABLE.search(value):
         return f"{name} needs the variable {unset[1]}. Set it in .env or the environment."
+    return None
+
+
+def _fault(value: str, name: str, shape: str) -> str | None:
+    if unset := _unset(value, name):
+        return unset
     if not value:
         return f"{name} is missing. Copy it from the platform."
     if not re.fullmatch(shape, value, re.ASCII):
@@ -243,3 +331,22 @@ class Channels(Shared):
         if fold(key) == "lark":
             raise ValueError('Lark goes under "feishu", with domain: "lark"')
         super().on_unknown_key(key)
+
+    @model_validator(mode="after")
+    def _keep_webhooks_apart(self) -> Self:
+        """Or one bot would take another's events for its own."""
+        accounts: list[Account] = [
+            *(self.feishu.accounts.values() if self.feishu else ()),
+            *(self.telegram.accounts.values() if self.telegram else ()),
+        ]
+        owners: dict[object, str] = {}
+        for account in accounts:
+            if not (account.enabled and (hook := account.webhook)):
+                continue
+            claims = {"webhookPath": (hook.host, hook.port, hook.path), "webhookUrl": hook.url}
+            for key, claim in claims.items():
+                if claim and (owner := owners.setdefault(claim, account.bot)) != account.bot:
+                    raise ValueError(
+                        f"{owner} and {account.bot} have the same webhook; give each its own {key}"
+                    )
+        return self

@@ -18,8 +18,8 @@ from bot.settings.accounts import Account
 from bot.settings.load import Settings
 from bot.setup.console import Console
 from bot.setup.line import Line, keeping_the_ledger
-from bot.setup.local import check_settings, why_unusable
-from bot.setup.probe import Probe, probing, webhook_url
+from bot.setup.local import check_port, check_settings, why_unusable
+from bot.setup.probe import Probe, probing
 from bot.setup.refusals import refusal
 from bot.setup.trial import run_trial, why_not_now
 from bot.setup.trial_by_api import run_trial_by_api
@@ -55,7 +55,7 @@ class Doctor:
         for account in self._settings.accounts:
             if account.bot not in self._reachable:
                 continue
-            if webhook_url(account):
+            if account.webhook:
                 yield warning("trial.needs_the_bot", account.bot)
             elif place := self._place_for_a_card(account, agent):
                 with self._home.occupied():
@@ -82,7 +82,9 @@ class Doctor:
                 findings += await probe.check_setup()
                 if self.running:
                     findings.append(self._link(account))
-                elif not (webhook_url(account) or any_failed(findings)):
+                elif account.webhook:
+                    findings.append(check_port(account.bot, account.webhook))
+                elif not any_failed(findings):
                     findings += await probe.check_reception(rival_seconds)
             except ChannelError as error:
                 return [*findings, refusal(account, error)]

@@ -1,12 +1,14 @@
 """The checks that need no network: the settings, and the files that they name."""
 
 import os
+import socket
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
+from bot.channels.endpoint import cause_of
 from bot.plans import Plans
-from bot.settings.accounts import LOOPBACK, Account
+from bot.settings.accounts import LOOPBACK, Account, Webhook
 from bot.settings.json5 import at
 from bot.settings.load import Settings
 from bot.settings.openclaw import Install
@@ -35,6 +37,17 @@ def check_settings(settings: Settings) -> Iterator[Finding]:
             yield from _teaching(install)
         except OSError as error:
             yield warning("skill.unreadable", error.filename, cause=error.strerror)
+
+
+def check_port(bot: str, webhook: Webhook) -> Finding:
+    """Only while the bot is stopped, or the port is its own."""
+    host, port = webhook.host, webhook.port
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        socket.create_server((host, port), family=family).close()
+    except OSError as error:
+        return failure("webhook.no_port", bot, address=f"{host}:{port}", cause=cause_of(error))
+    return ok("webhook.port", bot, address=f"{host}:{port}")
 
 
 def why_unusable(account: Account, install: Install | None) -> Finding | None:

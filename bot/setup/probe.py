@@ -45,8 +45,3 @@ async def probing(account: Account, team: Team) -> AsyncIterator[Probe]:
         yield probe
     finally:
         await probe.close()
-
-
-def webhook_url(account: Account) -> str | None:
-    webhook = getattr(account, "webhook", None)
-    return str(webhook.url) if webhook else None

@@ -8,7 +8,6 @@ from bot.channels.channel import Channel, ChatMoved
 from bot.channels.telegram.channel import TelegramChannel
 from bot.channels.telegram.transport import AiohttpRequest, telegram_errors
 from bot.settings.accounts import TelegramAccount
-from bot.setup.probe import webhook_url
 from cards.request import Hearing
 from handlers.checkup.finding import Finding, failure, ok, warning
 from handlers.model.place import Place
@@ -32,13 +31,13 @@ class TelegramProbe:
     async def check_setup(self) -> list[Finding]:
         with telegram_errors():
             info = await self._bot.get_webhook_info()
-        bot, ours = self._account.bot, webhook_url(self._account)
+        bot, ours = self._account.bot, self._account.webhook
         host = urlsplit(info.url).hostname  # the path of a webhook is often its secret
         if not info.url:
             return [warning("webhook.unset", bot)] if ours else []
         if not ours:
             return [failure("rival.webhook", bot)]
-        if info.url != ours:
+        if info.url != ours.url:
             return [warning("webhook.elsewhere", bot, host=host)]
         if info.last_error_message and info.pending_update_count:
             return [failure("webhook.failing", bot, host=host, cause=info.last_error_message)]

@@ -28,7 +28,7 @@ from bot.setup.keeping import change_for
 from bot.setup.line import Line, keeping_the_ledger
 from bot.setup.local import why_unusable
 from bot.setup.pairing import chat_of, pair
-from bot.setup.probe import probing, webhook_url
+from bot.setup.probe import probing
 from bot.setup.refusals import refusal
 from bot.setup.seating import approver_for, bindings_for, chosen_agent, role_of
 from bot.setup.trial import run_trial, why_not_now
@@ -142,9 +142,7 @@ class Wizard:
         account = choose_account(console, self._answers, self._settings, env)
         if unusable := why_unusable(account, found):
             raise console.error_from(unusable)
-        known = next((a for a in self._settings.accounts if a.identity == account.identity), None)
-        if known and webhook_url(known):
-            raise console.error("init.webhook", bot=known.bot)
+        self._refuse_a_webhook(account)
         bot_name, findings = asyncio.run(self._probe(account))
         if wrong := next((each for each in findings if each.check in _NOT_WORTH_KEEPING), None):
             raise console.error_from(wrong)
@@ -152,7 +150,13 @@ class Wizard:
         self._keep(basics, account)
         if bot_name is None:
             raise console.error_from(findings[0])
+        self._refuse_a_webhook(account)  # the keys may have completed an account that has one
         return next(a for a in self._settings.accounts if a.identity == account.identity), bot_name
+
+    def _refuse_a_webhook(self, account: Account) -> None:
+        for known in self._settings.accounts:
+            if known.identity == account.identity and known.webhook:
+                raise self.console.error("init.webhook", bot=known.bot)
 
     def _keep(self, basics: dict[str, Any], account: Account) -> None:
         console = self.console

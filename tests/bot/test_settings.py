@@ -1,4 +1,5 @@
 import json
+from dataclasses import astuple
 from pathlib import Path
 
 import pytest
@@ -129,3 +130,50 @@ def test_a_token_file_is_beside_the_config(load, tmp_path):
     assert "tokenFile" in load(config).accounts[0].problem
     (tmp_path / "token").write_text("1:a\n")
     assert load(config).accounts[0].token == "1:a"
+
+
+HOOKED = {"botToken": "1:a", "webhookUrl": "https://gate.example/hook"}
+SEALED = {"appId": "cli_a", "appSecret": "s", "connectionMode": "webhook", "encryptKey": "key"}
+
+
+def test_webhooks_have_openclaws_defaults_and_their_secrets_are_kept(load):
+    telegram = HOOKED | {"webhookSecret": "hush", "webhookCertPath": "theirs.pem"}
+    feishu = SEALED | {"verificationToken": "token"}
+    settings = load({"channels": {"feishu": feishu, "telegram": telegram}})
+    assert [astuple(account.webhook) for account in settings.accounts] == [
+        ("127.0.0.1", 3000, "/feishu/events", None),
+        ("127.0.0.1", 8787, "/telegram-webhook", "https://gate.example/hook"),
+    ]
+    assert {"key", "token", "hush"} <= set(settings.secrets)
+    assert [account.problem for account in settings.accounts] == [None, None]
+
+
+@pytest.mark.parametrize(
+    ("channels", "problem"),
+    [
+        ({"feishu": SEALED | {"encryptKey": ""}}, "encryptKey is missing"),
+        ({"feishu": SEALED | {"encryptKey": "${UNSET}"}}, "needs the variable UNSET"),
+        ({"feishu": SEALED | {"verificationToken": "${UNSET}"}}, "needs the variable UNSET"),
+        ({"telegram": HOOKED | {"webhookUrl": "${UNSET}"}}, "needs the variable UNSET"),
+        ({"telegram": HOOKED | {"webhookSecret": "${UNSET}"}}, "needs the variable UNSET"),
+        ({"telegram": HOOKED | {"webhookSecret": "a b"}}, "webhookSecret may have"),
+    ],
+)
+def test_a_webhook_without_sound_keys_is_not_started(load, channels, problem):
+    assert problem in load({"channels": channels}).accounts[0].problem
+
+
+@pytest.mark.parametrize(
+    ("keys", "fix"),
+    [
+        ({"webhookUrl": "http://gate.example/hook"}, "https://"),
+        ({"webhookPath": "hook"}, "write a path"),
+        ({"webhookPort": 0}, "webhookPort"),
+        ({"webhookHost": ""}, "webhookHost"),
+        ({"accounts": {"b": {"botToken": "2:b"}}}, "telegram:b and .* its own webhookPath"),
+        ({"accounts": {"b": {"botToken": "2:b", "webhookPath": "/b"}}}, "its own webhookUrl"),
+    ],
+)
+def test_a_webhook_that_cannot_work_is_refused(load, keys, fix):
+    with pytest.raises(UserError, match=fix):
+        load({"channels": {"telegram": HOOKED | keys}})

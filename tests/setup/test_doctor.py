@@ -1,6 +1,6 @@
 import json
 import os
-from types import SimpleNamespace
+import socket
 
 import aiohttp
 import pytest
@@ -10,7 +10,6 @@ from aiohttp.test_utils import RawTestServer
 from bot.home import Home
 from bot.sandbox.gateway.simulator import GatewaySimulator
 from bot.sandbox.telegram.simulator import TelegramSimulator
-from bot.settings.accounts import TelegramAccount
 from bot.setup.local import check_settings
 from bot.skill import HEARTBEAT, SKILL
 from cards.wording.setup import SetupVoice
@@ -150,29 +149,49 @@ async def test_another_program_polls_the_bot(office, command):
     assert (await doctor.end(), "有别的程序在收" in doctor.output) == (1, True)
 
 
-async def test_a_webhook_is_a_rival_unless_it_is_ours(office, faults, monkeypatch):
+async def test_a_webhook_is_a_rival_unless_it_is_ours(office, faults, unused_tcp_port):
     office.configure("telegram")
     url = f"{office.feishu.url}/hook"
     await call(office, "setWebhook", url=url)
     assert await faults() == {"rival.webhook": "failure"}
 
-    ours = SimpleNamespace(url=url)
-    monkeypatch.setattr(TelegramAccount, "webhook", property(lambda _: ours), raising=False)
+    def expect_it_at(url):
+        office.accounts["telegram"] |= {"webhookUrl": url, "webhookPort": unused_tcp_port}
+        office.configure("telegram")
+
+    expect_it_at(url)
     assert await faults("--listen", "1") == {}
     assert await faults("--tap") == {"trial.needs_the_bot": "warning"}
-    ours.url += "/new"
+    expect_it_at(f"{url}/new")
     assert await faults() == {"webhook.elsewhere": "warning"}
     await call(office, "deleteWebhook")
     assert await faults() == {"webhook.unset": "warning"}
 
     async with TelegramSimulator() as gone:
-        ours.url = gone.url
-    await call(office, "setWebhook", url=ours.url)
+        expect_it_at(gone.url)
+    await call(office, "setWebhook", url=gone.url)
     await office.telegram.say(AMY, "-1001", "hello")
     await office.telegram.until(lambda: office.telegram.webhook_deliveries)
     while "last_error_message" not in (await call(office, "getWebhookInfo"))["result"]:
         pass
     assert await faults() == {"webhook.failing": "failure"}
+
+
+async def test_a_feishu_webhook_needs_a_key_and_a_port_but_no_socket(
+    office, faults, unused_tcp_port
+):
+    def configure(**keys):
+        office.accounts["feishu"] |= keys
+        office.configure("feishu")
+
+    configure(connectionMode="webhook", webhookPort=unused_tcp_port)
+    assert await faults() == {"account.incomplete": "failure"}
+    configure(encryptKey="the-encrypt-key")
+    assert await faults() == {}
+    assert await faults("--tap") == {"trial.needs_the_bot": "warning"}
+    assert "endpoint" not in [call.method for call in office.feishu.calls]
+    with socket.create_server(("127.0.0.1", unused_tcp_port)):
+        assert await faults() == {"webhook.no_port": "failure"}
 
 
 async def test_one_bot_under_two_names(office, faults):

@@ -259,3 +259,16 @@ async def test_a_wrong_answer_is_one_message_and_writes_nothing(office, command,
     init = command("init", "--language", "en", "--api-root", office.telegram.url, *more)
     assert (await init.end(), fix in init.output.partition("Error: ")[2]) == (2, True), init.output
     assert [*office.folder.rglob("*.json5*"), *office.folder.rglob(".env")] == []
+
+
+@pytest.mark.parametrize("has_keys", [True, False])
+@pytest.mark.parametrize("platform", ["feishu", "telegram"])
+async def test_init_does_not_listen_on_a_bot_with_a_webhook(office, command, platform, has_keys):
+    account = {
+        "feishu": {"connectionMode": "webhook", "encryptKey": "the-encrypt-key"},
+        "telegram": {"webhookUrl": f"{office.feishu.url}/hook"},
+    }[platform]
+    office.configure(channels={platform: account | (office.accounts[platform] if has_keys else {})})
+    init = command("init", "--defaults", "--wait", "1", *flags(office, platform))
+    assert (await init.end(), "通过 webhook 接收消息" in init.output) == (2, True), init.output
+    assert office.settings({}).accounts[0].problem is None
