@@ -1,1 +1,1 @@
-"""Telegram: long polling that confirms only what is stored."""
+"""Telegram: long polling or a webhook, confirming only what is stored."""

@@ -2,9 +2,9 @@
 
 import asyncio
 import logging
-import warnings
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from typing import Any, NoReturn
 
 from telegram import (
@@ -16,12 +16,13 @@ from telegram import (
     Update,
     User,
 )
-from telegram.warnings import PTBUserWarning
 
 from bot.channels.channel import ChannelError, Inbox, Limit, Sent, Unreachable
 from bot.channels.http import UPLOAD_SECONDS
+from bot.channels.telegram.polling import poll
 from bot.channels.telegram.transport import AiohttpRequest, telegram_errors
-from bot.channels.telegram.updates import ALLOWED_UPDATES, position_of, to_event
+from bot.channels.telegram.updates import position_of, to_event
+from bot.channels.telegram.webhook import TelegramWebhook
 from bot.exhibits import Upload
 from bot.settings.accounts import TelegramAccount
 from cards.card import Card
@@ -36,12 +37,6 @@ from handlers.steps import Toast
 
 log = logging.getLogger(__name__)
 
-# It would have us call get_updates, which fails a whole batch for one unreadable update.
-warnings.filterwarnings("ignore", "Please use 'Bot.getUpdates'", PTBUserWarning)
-warnings.filterwarnings("ignore", ".*retry_after")
-
-_POLL_SECONDS = 25
-_BATCH = 100
 _TYPING_SECONDS = 5  # how long Telegram shows it
 
 
@@ -56,27 +51,18 @@ class TelegramChannel:
             request=self._request,
             get_updates_request=self._request,
         )
+        self._webhook = account.webhook and TelegramWebhook(account, account.webhook, self._bot)
         self._me: User | None = None
         self._menu_sent = False
         self._hearing: dict[str, Hearing] = {}
         self._errands: set[asyncio.Task[None]] = set()
 
     async def listen(self, inbox: Inbox) -> NoReturn:
-        """Asking for a higher offset confirms what came before, so that waits for the commit."""
-        me = await self._who_am_i()
-        offset, caught_up = None, False  # no offset at first: update ids can start again lower
-        while True:
-            batch = await self._poll(offset, _POLL_SECONDS if caught_up else 0)
-            if batch:
-                await self._take(batch, me, inbox)
-                offset = batch[-1]["update_id"] + 1
-            # The backlog is read before any clock runs. Telegram may hand it out singly.
-            caught_up = caught_up or not batch
-            if caught_up:
-                await inbox.all_heard()
-                if not self._menu_sent:
-                    self._menu_sent = True
-                    self._errand(self._bot.set_my_commands(command_menu(self._voice)))
+        take = partial(self._take, me=await self._who_am_i(), inbox=inbox)
+        all_heard = partial(self._all_heard, inbox)
+        if self._webhook:
+            await self._webhook.listen(take, all_heard)
+        await poll(self._bot, take, all_heard)
 
     async def hearing(self, place: Place) -> Hearing:
         """Privacy mode hides bare words, unless the bot is an admin."""
@@ -145,6 +131,8 @@ class TelegramChannel:
         return limits if place.is_person else [*limits, Limit(f"{chat} {editing=}", 20, 60)]
 
     async def close(self) -> None:
+        if self._webhook:
+            await self._webhook.close()
         if self._errands:
             await asyncio.wait(self._errands, timeout=1)
         await self._request.shutdown()
@@ -155,16 +143,11 @@ class TelegramChannel:
                 self._me = await self._bot.get_me()
         return self._me
 
-    async def _poll(self, offset: int | None, wait: int) -> list[dict[str, Any]]:
-        query = {
-            "offset": offset,
-            "timeout": wait,
-            "limit": _BATCH,
-            "allowed_updates": ALLOWED_UPDATES,
-        }
-        with telegram_errors():
-            batch = await self._bot.do_api_request("getUpdates", query, read_timeout=wait + 10)
-        return list(batch)
+    async def _all_heard(self, inbox: Inbox) -> None:
+        await inbox.all_heard()
+        if not self._menu_sent:
+            self._menu_sent = True
+            self._errand(self._bot.set_my_commands(command_menu(self._voice)))
 
     async def _take(self, batch: list[dict[str, Any]], me: User, inbox: Inbox) -> None:
         taps: list[str | None] = []

@@ -1,6 +1,7 @@
 """python-telegram-bot on aiohttp, and its errors as ours."""
 
 import re
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -20,6 +21,8 @@ from bot.channels.channel import (
     Unreachable,
 )
 from bot.channels.http import CALL_SECONDS, network_errors, open_session
+
+warnings.filterwarnings("ignore", ".*retry_after")
 
 _NO_SUCH_CHAT = re.compile("chat not found|thread not found|topic_(closed|deleted)|peer_id_invalid")
 _NO_RIGHTS = re.compile("not enough rights|have no rights|chat_write_forbidden|chat_restricted")

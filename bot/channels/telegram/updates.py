@@ -1,7 +1,9 @@
 """Telegram's updates as our events."""
 
 import re
+from collections.abc import Awaitable, Callable
 from hashlib import sha256
+from typing import Any
 
 import telegram
 from telegram import ChatMember, Update, User
@@ -12,6 +14,9 @@ from handlers.model.place import Place
 from handlers.model.post import Position
 
 ALLOWED_UPDATES = ["message", "callback_query", "my_chat_member"]  # so no edits arrive
+
+# Stores raw updates, or raises NotStored.
+Take = Callable[[list[dict[str, Any]]], Awaitable[None]]
 
 
 def to_event(update: Update, account: str, me: User) -> ChatEvent | None:
