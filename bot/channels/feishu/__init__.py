@@ -1,1 +1,1 @@
-"""Feishu and Lark: the long connection and the message API."""
+"""Feishu and Lark: the long connection or a webhook, and the message API."""

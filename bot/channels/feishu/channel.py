@@ -5,13 +5,15 @@ import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from typing import NoReturn
 from urllib.parse import quote
 
 from bot.channels.channel import ChannelError, Inbox, Limit, MessageGone, Sent, Unreachable
 from bot.channels.feishu.api import FeishuApi, Json
-from bot.channels.feishu.events import position_of, to_event
-from bot.channels.feishu.socket import Delivery, Socket, connect
+from bot.channels.feishu.events import Acknowledge, position_of, to_event
+from bot.channels.feishu.socket import connect
+from bot.channels.feishu.webhook import FeishuWebhook
 from bot.clock import Clock
 from bot.engine import NotStored
 from bot.exhibits import Upload
@@ -34,17 +36,21 @@ class FeishuChannel:
         self._name = account.account_id
         self._voice = voice
         self._api = FeishuApi(account, clock)
+        self._webhook = account.webhook and FeishuWebhook(account, account.webhook, clock)
         self._open_id: str | None = None
         self._hears_all = False
 
     async def listen(self, inbox: Inbox) -> NoReturn:
         if self._open_id is None:
             self._open_id = str((await self._api.call("GET", "/bot/v3/info"))["bot"]["open_id"])
+        take = partial(self._take, inbox=inbox, open_id=self._open_id)
+        if self._webhook:
+            await self._webhook.listen(take, inbox.all_heard)
         async with connect(self._api) as socket:
             await inbox.all_heard()
             while True:
                 if delivery := await socket.receive():
-                    await self._take(delivery, socket, inbox, self._open_id)
+                    await take(delivery.payload, partial(socket.acknowledge, delivery))
                 await inbox.all_heard()
 
     async def hearing(self, place: Place) -> Hearing:
@@ -103,16 +109,20 @@ class FeishuChannel:
         return [shared_by_its_bots, Limit(place.bot, 50, 1), Limit(place.bot, 1000, 60)]
 
     async def close(self) -> None:
+        if self._webhook:
+            await self._webhook.close()
         await self._api.session.close()
 
-    async def _take(self, delivery: Delivery, socket: Socket, inbox: Inbox, open_id: str) -> None:
+    async def _take(
+        self, payload: bytes, acknowledge: Acknowledge, inbox: Inbox, open_id: str
+    ) -> None:
         try:
-            event = to_event(json.loads(delivery.payload), self._name, open_id)
+            event = to_event(json.loads(payload), self._name, open_id)
         except Exception:
             log.warning("feishu:%s: passed over an unreadable event", self._name)
             event = None
         if event is None:
-            await socket.acknowledge(delivery, 200)
+            await acknowledge(200, None)
             return
         if isinstance(event, Message) and not (event.private or event.mentions_bot):
             self._hears_all = True
@@ -121,10 +131,10 @@ class FeishuChannel:
             # A card patched before its click is answered can flip back, so effects wait.
             async with inbox.storing([event]) as [results]:
                 toast = next((each for each in results if isinstance(each, Toast)), failed)
-                await socket.acknowledge(delivery, 200, _response(toast))
+                await acknowledge(200, _response(toast))
         except NotStored:
             # A message will come again. A click will not, so its sender is told.
-            await socket.acknowledge(delivery, 200 if failed else 500, _response(failed))
+            await acknowledge(200 if failed else 500, _response(failed))
 
 
 def _response(toast: Toast | None) -> Json | None:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 from typing import Any
 
@@ -11,6 +12,9 @@ from cards.render.feishu import WORDS
 from handlers.events import ChatEvent, Joined, Message, Sender, Tap, Unreached
 from handlers.model.place import Place
 from handlers.model.post import Position
+
+# Tells Feishu how an event ended: a status, and the response to a click.
+Acknowledge = Callable[[int, Json | None], Awaitable[None]]
 
 _MENTION_KEY = re.compile(r"@_user_\d+")
 
