@@ -1,9 +1,11 @@
 """The process's log: no secrets, no terminal escapes, and one line for a lasting fault."""
 
+import json
 import logging
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from datetime import UTC, datetime
 from mmap import ACCESS_READ, mmap
 from urllib.parse import quote
 
@@ -11,10 +13,15 @@ SHORTEST_SECRET = 12
 _QUIET_SECONDS = 600
 _CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _secrets: set[str] = set()
+_said: dict[str, float] = {}  # warnings and errors, and when
 
 
 def keep_secret(secrets: Iterable[str]) -> None:
-    _secrets.update(form for secret in secrets if secret for form in (secret, quote(secret)))
+    """Also as an error would quote it: from an address, from JSON, or from a Python value."""
+    for secret in filter(None, secrets):
+        in_quotes = json.dumps(secret), json.dumps(secret, ensure_ascii=False), repr(secret)
+        _secrets.update((secret, quote(secret), quote(secret, safe="")))
+        _secrets.update(form[1:-1] for form in in_quotes)
 
 
 def redact(text: str) -> str:
@@ -35,27 +42,46 @@ def holds_a_secret(path: str) -> bool:
     return False
 
 
-class _Formatter(logging.Formatter):
+class _TextLines(logging.Formatter):
+    def __init__(self) -> None:
+        super().__init__("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S")
+
     def format(self, record: logging.LogRecord) -> str:
         # After formatting, so that tracebacks and other libraries' lines are covered too.
         return _CONTROLS.sub(" ", redact(super().format(record)))
 
 
-class _NoRepeats(logging.Filter):
-    def __init__(self) -> None:
-        super().__init__()
-        self._said: dict[str, float] = {}
+class _JsonLines(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        # Each text by itself: escaping would disguise a secret, and redacting could break the JSON.
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "message": redact(record.getMessage()),
+        }
+        if record.exc_info:
+            line["traceback"] = redact(self.formatException(record.exc_info))
+        return json.dumps(line)
 
-    def filter(self, record: logging.LogRecord) -> bool:
-        if record.levelno < logging.WARNING:
-            return True
-        self._said = {m: at for m, at in self._said.items() if record.created - at < _QUIET_SECONDS}
-        return self._said.setdefault(record.getMessage(), record.created) == record.created
+
+def _is_news(record: logging.LogRecord) -> bool:
+    if record.levelno < logging.WARNING:
+        return True
+    for message, at in list(_said.items()):
+        if record.created - at >= _QUIET_SECONDS:
+            _said.pop(message, None)
+    return _said.setdefault(record.getMessage(), record.created) == record.created
 
 
-def start_logging(level: int = logging.INFO) -> None:
+def allow_repeats() -> None:
+    """Whoever has just tried to mend a fault must be told that it is still there."""
+    _said.clear()
+
+
+def start_logging(level: int = logging.INFO, *, as_json: bool = False) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(_Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
-    handler.addFilter(_NoRepeats())
+    handler.setFormatter(_JsonLines() if as_json else _TextLines())
+    handler.addFilter(_is_news)
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("bot").setLevel(level)

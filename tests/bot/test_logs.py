@@ -1,16 +1,52 @@
+import json
 import logging
 
-from bot.logs import keep_secret, start_logging
+import pytest
+
+from bot.logs import allow_repeats, keep_secret, start_logging
+
+log = logging.getLogger("a.library")
 
 
-def test_no_secret_no_escape_and_no_repeat_reaches_the_log(capsys, monkeypatch):
+@pytest.fixture(autouse=True)
+def own_log(monkeypatch):
     monkeypatch.setattr(logging.root, "handlers", [])
+    monkeypatch.setattr("bot.logs._secrets", set())
+    allow_repeats()
+
+
+@pytest.mark.parametrize("as_json", [False, True])
+def test_no_secret_no_escape_and_no_repeat_reaches_the_log(capsys, as_json):
     keep_secret(["123:hunter2"])
-    start_logging()
+    start_logging(as_json=as_json)
     for _ in range(3):
         error = OSError("POST /bot123%3Ahunter2/getMe")
-        logging.getLogger("a.library").error("123:hunter2 \x1b[2J failed", exc_info=error)
+        log.error("123:hunter2 \x1b[2J failed", exc_info=error)
     logged = capsys.readouterr().err
     assert (logged.count("failed"), logged.count("[secret]")) == (1, 2)
     assert "hunter2" not in logged
     assert "\x1b" not in logged
+
+
+@pytest.mark.parametrize("as_json", [False, True])
+@pytest.mark.parametrize("quoted", [str, repr, json.dumps])
+def test_escaping_does_not_disguise_a_secret(capsys, as_json, quoted):
+    keep_secret([secret := 'hunter2"\\密码'])
+    start_logging(as_json=as_json)
+    log.error("sent %s", quoted(secret), exc_info=ValueError(quoted(secret)))
+    logged = capsys.readouterr().err
+    assert ("hunter2" in logged, logged.count("[secret]")) == (False, 2)
+
+
+def test_a_json_record_is_one_line_whatever_it_holds(capsys):
+    keep_secret(["level"])
+    start_logging(as_json=True)
+    log.warning("two\nlines\u2028确认", exc_info=OSError("gone"))
+    [line] = map(json.loads, capsys.readouterr().err.splitlines())
+    assert line.pop("time").endswith("+00:00")
+    assert line == {
+        "level": "warning",
+        "logger": "a.library",
+        "message": "two\nlines\u2028确认",
+        "traceback": "OSError: gone",
+    }
