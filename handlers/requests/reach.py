@@ -24,7 +24,7 @@ def on_started(ctx: Context) -> Steps[None]:
     """Nothing was heard after the last sign of life, however the last process ended."""
     last = ctx.state.alive_at() or ctx.now
     for link in ctx.state.links().values():
-        yield Link(link.bot, link.deaf_since or last)
+        yield Link(link.bot, link.deaf_since or last, told=link.told)
     for request in ctx.state.open_requests():
         if request.counting_since:
             yield replace(request, banked=request.waited(last), counting_since=None)
@@ -36,7 +36,7 @@ def on_deaf(ctx: Context, event: Deaf) -> Steps[None]:
     known = link or Link(event.bot)
     since, failing = known.deaf_since or event.since, known.failing_since or ctx.now
     yield replace(known, deaf_since=since, problem=event.problem, failing_since=failing)
-    if known.failing_since is None:
+    if known.failing_since is None and not known.told:
         yield Alarm(f"down {event.bot}", failing + _STAYS_DOWN)
     if link and link.deaf_since is None:
         for request in ctx.state.open_requests():
@@ -49,7 +49,8 @@ def on_listening(ctx: Context, event: Listening) -> Steps[None]:
     yield Link(event.bot)
     yield Alarm(f"down {event.bot}", None)
     if link and link.told:
-        yield from _tell_the_others(ctx, event.bot, ctx.voice.say("down.over", bot=event.bot))
+        for place in _other_chats(ctx, event.bot):
+            yield Say(place, note(ctx.voice.say("down.over", bot=event.bot)))
     waiting: dict[Place, None] = {}
     for request in ctx.state.open_requests():
         yield from try_again(ctx, request, event.bot)
@@ -63,12 +64,17 @@ def on_listening(ctx: Context, event: Listening) -> Steps[None]:
 def report_the_deaf(ctx: Context) -> Steps[None]:
     """An account that is down cannot say so itself."""
     for link in ctx.state.links().values():
-        if link.failing_since and not link.told and link.failing_since + _STAYS_DOWN <= ctx.now:
+        if link.told or not link.failing_since or ctx.now < link.failing_since + _STAYS_DOWN:
+            continue
+        if places := _other_chats(ctx, link.bot):
             yield replace(link, told=True)
             yield Alarm(f"down {link.bot}", None)
             span = ctx.voice.span(_STAYS_DOWN.total_seconds())
             words = ctx.voice.say("down", bot=link.bot, span=span, problem=link.problem)
-            yield from _tell_the_others(ctx, link.bot, words)
+            yield from (Say(place, note(words)) for place in places)
+        else:  # all are down, and this one may stay so after the others are back
+            yield replace(link, failing_since=ctx.now)
+            yield Alarm(f"down {link.bot}", ctx.now + _STAYS_DOWN)
 
 
 def on_joined(ctx: Context, event: Joined) -> Steps[None]:
@@ -100,12 +106,18 @@ def on_moved(ctx: Context, event: Moved) -> Steps[None]:
     yield from on_unreached(ctx, Unreached(event.place))
 
 
-def _tell_the_others(ctx: Context, bot: str, words: str) -> Steps[None]:
-    """One chat of each account that works."""
+def _other_chats(ctx: Context, bot: str) -> list[Place]:
+    """One chat of each account that works. If they have none, the approvers in private."""
     working = {link.bot for link in ctx.state.links().values() if link.deaf_since is None} - {bot}
     first = {s.place.bot: s.place for s in reversed(seats(ctx)) if s.place.bot in working}
-    for place in {place.room: place for place in first.values()}.values():
-        yield Say(place, note(words))
+    private = (
+        Place(channel, account, user)
+        for channel, account in ctx.team.accounts
+        for approver in ctx.team.approvers
+        if (user := approver.id_on(channel))
+    )
+    places = first.values() or [place for place in private if place.bot in working]
+    return list({place.room: place for place in places}.values())
 
 
 def _within(place: Place, lost: Place) -> bool:
