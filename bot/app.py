@@ -60,7 +60,7 @@ _GOODBYE_SECONDS = 1  # for sends in flight. What is not done by then is done af
 
 
 class App:
-    def __init__(self, settings: Settings, ledger: Ledger, clock: Clock) -> None:
+    def __init__(self, settings: Settings, ledger: Ledger, clock: Clock, pacer: Pacer) -> None:
         self._settings = settings
         self._clock = clock
         self._voice = voice = settings.team.voice
@@ -79,7 +79,7 @@ class App:
         self.listeners = {bot: Listener(bot, c, engine, clock) for bot, c in self._channels.items()}
         self.reviewer = Reviewer(self._folders, engine)
         self.watcher = Watcher(self._folders, self.reviewer)
-        self._pacer = Pacer(clock)
+        self._pacer = pacer
         self._courier = Courier(self._channels, engine, self._pacer, voice)
         self._outbox = Outbox(engine, self._perform)
         self._timers = Timers(engine, clock)
@@ -93,6 +93,9 @@ class App:
         self.foreman = Foreman(runners, engine, self._folders, Home(settings.home).attempts)
 
     async def start(self) -> None:
+        # The port comes first: settings that cannot start must not have acted.
+        api = serving(self._routes(), self._settings.http, Home(self._settings.home))
+        await self._api.enter_async_context(api)
         jobs, paths = self._left_to_do
         self.foreman.clear_desk(jobs)
         async with self.engine.insisting(Started()):
@@ -105,8 +108,6 @@ class App:
         loops = [*listeners, self.watcher.run(), self._timers.run()]
         loops += [self._openclaw.run()] if self._openclaw else []
         self._loops = [asyncio.create_task(loop) for loop in loops]
-        api = serving(self._routes(), self._settings.http, Home(self._settings.home))
-        await self._api.enter_async_context(api)
 
     async def quiet(self) -> bool:
         """Wait until only attempts and turns are under way. True if that was so to begin with."""
@@ -184,15 +185,26 @@ class App:
 
 @asynccontextmanager
 async def running(settings: Settings, clock: Clock) -> AsyncIterator[App]:
+    with Home(settings.home).occupied():
+        async with started(settings, clock, Pacer(clock)) as app:
+            yield app
+
+
+@asynccontextmanager
+async def started(settings: Settings, clock: Clock, pacer: Pacer) -> AsyncIterator[App]:
+    """The caller must occupy the home."""
     keep_secret(settings.secrets)
-    home = Home(settings.home)
-    with home.occupied(), claimed(settings.folders().trees):
-        app = App(settings, Ledger(home.ledger), clock)
+    with claimed(settings.folders().trees):
+        app = App(settings, Ledger(Home(settings.home).ledger), clock, pacer)
         try:
             await app.start()
             yield app
         finally:
-            await app.stop()
+            stopping = asyncio.create_task(app.stop())
+            try:
+                await asyncio.shield(stopping)
+            finally:
+                await stopping  # a SIGTERM in the middle of a reload waits for it
 
 
 def _channel(account: Account, voice: Voice, clock: Clock) -> Channel:

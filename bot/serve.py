@@ -1,53 +1,134 @@
-"""The bot as a process: checks before the start, and a clean stop."""
+"""The bot as a process: checks before the start, new settings on SIGHUP, and a clean stop."""
 
 import asyncio
 import gc
 import logging
-import os
 import signal
 import sys
-from collections.abc import Iterator
-from contextlib import suppress
-from datetime import UTC, datetime
+from collections.abc import Callable
+from contextlib import AsyncExitStack, aclosing, suppress
+from dataclasses import replace
+from typing import NoReturn
 
-from bot.app import running
+from bot.app import started
 from bot.clock import Clock
 from bot.errors import UserError
-from bot.logs import start_logging
-from bot.plans import Plans, in_words
-from bot.settings.accounts import LOOPBACK
+from bot.home import Home
+from bot.logs import allow_repeats, keep_secret, start_logging
+from bot.pacing import Pacer
 from bot.settings.load import Settings
-from handlers.events import PlanTrouble
-from handlers.model.plan import Wish
+from bot.setup.local import check_settings
+from cards.wording.setup import SetupVoice
 
 log = logging.getLogger(__name__)
 
+ReadSettings = Callable[[], Settings]
 
-async def serve(settings: Settings) -> None:
-    _check_accounts(settings)
-    start_logging()
+
+def serve(read: ReadSettings, log_json: bool) -> None:
+    start_logging(as_json=log_json)
+    logging.captureWarnings(True)
     sys.setswitchinterval(0.0005)  # or a tap waits 5 ms at each turn for a thread that is busy
-    work = asyncio.create_task(_run(settings))
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, work.cancel)
-    with suppress(asyncio.CancelledError):
-        await work
+    try:
+        asyncio.run(_heed_signals(read))
+    except UserError as error:
+        if not log_json:
+            raise
+        log.error("%s", error)
+        raise SystemExit(2) from None
+    except Exception:  # Python's own report would not be redacted
+        log.exception("Stopped by a fault in phasegate")
+        raise SystemExit(1) from None
     log.info("Stopped")
 
 
-async def _run(settings: Settings) -> None:
-    async with running(settings, Clock()):
-        for warning in _gaps(settings):
-            log.warning("%s", warning)
-        gc.freeze()  # all that was imported is here to stay, and need not be searched again
-        await asyncio.Event().wait()
+async def _heed_signals(read: ReadSettings) -> None:
+    loop, reload_wanted = asyncio.get_running_loop(), asyncio.Event()
+    work = asyncio.create_task(_run(read, reload_wanted))
+    loop.add_signal_handler(signal.SIGHUP, reload_wanted.set)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        loop.add_signal_handler(number, work.cancel)
+    try:
+        with suppress(asyncio.CancelledError):
+            await work
+    finally:
+        loop.remove_signal_handler(signal.SIGHUP)
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)  # a late one must not spoil the exit status
 
 
-def _check_accounts(settings: Settings) -> None:
+async def _run(read: ReadSettings, reload_wanted: asyncio.Event) -> NoReturn:
+    """The home stays occupied through reloads: callers wait, and no second bot slips in."""
+    settings = read()
+    _check(settings)
+    with Home(settings.home).occupied():
+        async with aclosing(_Bot(settings)) as bot:
+            await bot.start(settings)
+            gc.freeze()  # all that was imported is here to stay, and need not be searched again
+            log.info("Started with the settings in %s", settings.source)
+            await _log_gaps(settings)
+            while True:
+                await reload_wanted.wait()
+                reload_wanted.clear()  # signals from here on add up to one more reload
+                allow_repeats()
+                await bot.reload(read)
+
+
+class _Bot:
+    """One App after another, each with its own settings."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._in_force = settings
+        self._app = AsyncExitStack()
+        self._clock = Clock()
+        self._pacer = Pacer(self._clock)  # a platform's rate limits do not start afresh with us
+
+    async def start(self, settings: Settings) -> None:
+        await self._app.enter_async_context(started(settings, self._clock, self._pacer))
+        self._in_force = settings
+
+    async def reload(self, read: ReadSettings) -> None:
+        try:
+            new = read()
+            _check_same_home(self._in_force, new)
+            _check(new)
+        except Exception as error:
+            _log_refusal(error)
+            return
+        await self.aclose()
+        try:
+            await self.start(new)
+        except Exception as error:
+            _log_refusal(error)
+            await self.start(self._in_force)
+        else:
+            log.info("Reloaded the settings in %s", new.source)
+            await _log_gaps(new)
+
+    async def aclose(self) -> None:
+        await self._app.aclose()
+
+
+def _check_same_home(old: Settings, new: Settings) -> None:
+    if new.home.resolve() != old.home.resolve():
+        raise UserError(
+            f"PHASEGATE_HOME cannot change while the bot runs: its ledger is in {old.home}. "
+            "Stop the bot, move that folder, and start it again."
+        )
+
+
+def _log_refusal(error: Exception) -> None:
+    fault = None if isinstance(error, UserError) else error
+    log.error("Not reloaded, and the old settings stay in force: %s", error, exc_info=fault)
+
+
+def _check(settings: Settings) -> None:
+    keep_secret(settings.secrets)
+    for warning in settings.warnings:
+        log.warning("%s", warning)
     if not settings.accounts:
         raise UserError(
-            "No bot is set up. Set TELEGRAM_BOT_TOKEN, or FEISHU_APP_ID and FEISHU_APP_SECRET, in "
-            ".env (see .env.example). `phasegate demo` needs no bot."
+            "No bot is set up. Run `phasegate init`; `phasegate demo` needs no bot. Rather do it "
+            "by hand? Set TELEGRAM_BOT_TOKEN, or FEISHU_APP_ID and FEISHU_APP_SECRET, in .env."
         )
     if all(map(settings.problem_of, settings.accounts)):
         first = settings.accounts[0]
@@ -64,31 +145,13 @@ def _check_accounts(settings: Settings) -> None:
             )
 
 
-def _gaps(settings: Settings) -> Iterator[str]:
-    """The bot still starts: /id is how one finds the ids that are missing."""
-    team = settings.team
-    if not LOOPBACK.fullmatch(settings.http.host):
-        yield f"The API is open on {settings.http.host} without TLS. Put a proxy in front of it."
-    if not settings.tasks:
-        yield "No tasks are watched. Set PHASEGATE_TASKS, or give a folder to `phasegate run`."
-    for path in settings.tasks:
-        if not os.access(path, os.R_OK):
-            yield f"{path} is missing or closed to this user. It is watched once that changes."
-    plans = Plans(settings.plans, settings.folders())
-    for schedule in team.schedules:
-        trouble = plans.read(Wish(schedule.plan, schedule.values), datetime.now(UTC))
-        if isinstance(trouble, PlanTrouble):
-            yield f'The scheduled plan "{schedule.plan}" will not start. {in_words(trouble)}'
-    imported = settings.install.staff.bindings if settings.install else ()
-    for binding in (each for each in team.router.bindings if each not in imported):
-        match = binding.match
-        names = [name for channel, name in team.accounts if channel == match.channel]
-        if not names or match.account_id not in ("*", *names):
-            yield (
-                f'A binding of "{binding.agent_id}" never matches: there is no {match.channel} '
-                f'account "{match.account_id}". Set its accountId to an account\'s name, or to "*".'
-            )
-    for channel in dict.fromkeys(channel for channel, _ in team.accounts):
-        if not any(approver.id_on(channel) for approver in team.approvers):
-            variable = f"{channel.upper()}_APPROVERS"
-            yield f"Nobody may decide on {channel}. Send /id to the bot, and set {variable}."
+async def _log_gaps(settings: Settings) -> None:
+    """What the doctor would find offline. The bot runs anyway: /id gives the ids that it lacks."""
+    english = SetupVoice("en", settings.team.voice.zone)
+    findings = check_settings(replace(settings, team=replace(settings.team, voice=english)))
+    try:
+        for finding in await asyncio.to_thread(list, findings):
+            if fix := finding.fix(english):
+                log.warning("%s. %s", finding.text(english), fix)
+    except (UserError, OSError) as error:  # the files are read again, and may be in mid-edit
+        log.warning("The settings were not checked to the end: %s", error)

@@ -1,21 +1,29 @@
+import os
+import signal
 from pathlib import Path
 
 import click
 
-from bot.cli.common import current_settings
-
 
 @click.command()
 @click.argument("tasks", nargs=-1, type=click.Path(path_type=Path))
-def run(tasks: tuple[Path, ...]) -> None:
-    """Run the bot.
+@click.option("--log-json", is_flag=True, help="Log one JSON object a line.")
+def run(tasks: tuple[Path, ...], log_json: bool) -> None:
+    """Run the bot. SIGHUP applies changed settings, and SIGTERM stops it.
 
     TASKS are task files, or folders to search for task-progress.json, besides those already set.
     """
-    import asyncio
+    # Ahead of the slow imports. Nothing is missed: the settings are read after them.
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
     from dataclasses import replace
 
     from bot.serve import serve
+    from bot.settings.load import Settings, load_settings
 
-    settings = current_settings()
-    asyncio.run(serve(replace(settings, tasks=[*settings.tasks, *tasks])))
+    folder = Path.cwd()
+
+    def read_settings() -> Settings:
+        settings = load_settings(os.environ, folder)
+        return replace(settings, tasks=[*settings.tasks, *tasks])
+
+    serve(read_settings, log_json)
