@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Set-up keeps off standard input and output, so that the demo can be piped.
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt </dev/null >&2
 
-.PHONY: demo test lint interop bench lock
+.PHONY: demo test lint installs interop bench lock
 
 demo: .venv/has-product
 	@$(BIN)/phasegate demo $(ARGS)
@@ -16,6 +16,9 @@ lint: .venv/has-tools
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+installs: | $(BIN)/python
+	$(BIN)/python .ci/installs.py
 
 interop: .venv/has-tools
 	interop/run $(ARGS)
