@@ -105,7 +105,7 @@ class Client:
                 if time.monotonic() >= deadline:
                     break
                 if not tries:
-                    print("phasegate has stopped. Waiting for `phasegate run`.", file=sys.stderr)
+                    print("phasegate is away. Waiting for `phasegate run`.", file=sys.stderr)
                 time.sleep(_RETRY_SECONDS)
         raise BotAway("phasegate has stopped. Start it with `phasegate run`.")
 

@@ -71,7 +71,8 @@ class Connection:
 async def connect(address: GatewayAddress, device: Device) -> AsyncIterator[Connection]:
     """Raises Disconnected or Refused."""
     admin = address.exec_approvals
-    scopes = ["operator.read", "operator.write", *["operator.admin"] * admin]
+    # A turn has its sender's scopes, and without the third its commands cannot ask for approval.
+    scopes = ["operator.read", "operator.write", "operator.approvals", *["operator.admin"] * admin]
     async with aiohttp.ClientSession() as session:
         try:
             async with asyncio.timeout(_ANSWER_SECONDS):
@@ -86,8 +87,9 @@ async def connect(address: GatewayAddress, device: Device) -> AsyncIterator[Conn
                 granted = _payload(frame)["auth"]["scopes"]
         except (aiohttp.ClientError, OSError, TypeError, ValueError, LookupError):
             raise Disconnected from None
-        if scopes[-1] not in granted and "operator.admin" not in granted:
-            raise Refused({"message": f"it does not grant {scopes[-1]}"})
+        needed = "operator.admin" if admin else "operator.write"
+        if {needed, "operator.admin"}.isdisjoint(granted):
+            raise Refused({"message": f"it does not grant {needed}"})
         yield Connection(socket)
 
 
