@@ -246,7 +246,8 @@ def withheld(voice: Voice, card: Card) -> Card:
     rows = (Section(buttons=_unnamed(s.buttons), form=s.form) for s in card.sections if s.buttons)
     notice = Section(lines=(voice.say("withheld"),))
     mentions = tuple(replace(each, name="") for each in card.mentions)
-    return Card(card.gist, card.tone, (notice, *rows), mentions, silent=card.silent)
+    bare = Card(card.gist, card.tone, (notice, *rows), mentions)
+    return replace(bare, silent=card.silent, wants_reply=card.wants_reply)
 
 
 def _afterwards(voice: Voice, question: Question) -> tuple[str, ...]:
@@ -291,12 +292,21 @@ def worded_verbs(brief: Brief) -> list[Verb]:
     return [Verb.APPROVE_WITH, Verb.SKIP_WITH, *[Verb.SEND_BACK] * bool(brief.redoes)]
 
 
-def prompt(voice: Voice, question: Question, verb: Verb) -> str:
+def prompt(voice: Voice, question: Question, verb: Verb) -> Card:
     """Asks for the words that go with a button."""
-    brief = question.brief
+    brief, code = question.brief, question.code
     previous = brief.previous[0] if brief.previous else ""
     key = f"prompt.{_worded(brief, verb)}"
-    return voice.say(key, phase=brief.phase, code=question.code, previous=previous)
+    words = Section(lines=(voice.say(key, phase=brief.phase, code=code, previous=previous),))
+    gist = voice.say(key, phase="…", code=code, previous="…")
+    return Card(sections=(words,), gist=gist, wants_reply=True)
+
+
+def as_heard(voice: Voice, card: Card, hearing: Hearing) -> Card:
+    """A prompt is no use where its reply would not reach us."""
+    if not (card.wants_reply and hearing is Hearing.MENTIONS):
+        return card
+    return replace(card, sections=(*card.sections, Section(lines=(voice.say("prompt.mention"),))))
 
 
 def _worded(brief: Brief, verb: Verb) -> str:

@@ -31,6 +31,9 @@ def in_doubt(
     if not seen:  # the word is older than the card, or the card is in another chat
         return True
 
+    if max(seen, key=lambda each: each[0])[1].asks_for:
+        return True  # after a prompt for a reason, 确认 may mean "yes, skip it"
+
     # Once the bot has shown this request alone, an earlier card no longer confuses.
     shown_alone = [p.created_at for _, p in seen if p.kind is Kind.LIST and len(p.request_ids) == 1]
     for other in just_closed(ctx, message):

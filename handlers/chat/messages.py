@@ -3,10 +3,11 @@
 from handlers.chat.answers import answer, answered_by_another_bot, refuse
 from handlers.chat.commands import REPORTS, id_card
 from handlers.chat.doubt import note_speaker
+from handlers.chat.prompts import prompt_behind
 from handlers.chat.reading import Command, Verdict, read
 from handlers.chat.relay import is_a_guest, is_for_an_agent, relay
 from handlers.chat.steering import STEERING, on_steering
-from handlers.chat.words import on_other_words, on_verdict, replied_to
+from handlers.chat.words import on_other_words, on_prompt_reply, on_verdict, replied_to
 from handlers.destinations import is_configured
 from handlers.events import Message
 from handlers.requests.deciding import approver_behind
@@ -44,6 +45,8 @@ def on_message(ctx: Context, message: Message) -> Steps[None]:
         yield from answer(ctx, message, REPORTS[command.name](ctx, message, command.argument))
     elif command.name in STEERING:
         yield from on_steering(ctx, message, command.name, command.argument)
+    elif prompt := prompt_behind(ctx, message):
+        yield from on_prompt_reply(ctx, message, prompt, meaning)
     elif isinstance(meaning, Verdict) and (replied_to(ctx, message)[0] or not meaning.needs_aim):
         yield from on_verdict(ctx, message, meaning)
     else:

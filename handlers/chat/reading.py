@@ -11,6 +11,9 @@ from handlers.requests.codes import CODE
 _LONGEST_MESSAGE = 4096
 _UNITS = {
     "半个?小[时時]": "30m",
+    "^一": "1",
+    "^[两兩]": "2",
+    "^三": "3",
     "个?小[时時]|hours?": "h",
     "分[钟鐘]?|minutes?": "m",
     "天|days?": "d",
@@ -57,6 +60,18 @@ _ASIDE = re.compile(
 )
 _QUESTION = re.compile(r"[?](?![A-Za-z_]+=)|[❓❔⁉]|[吗嗎]\W*+$")  # not the ? in an address
 _WONDERING = re.compile(r"呢\W*+$")
+# Only as a clause of its own: 不要发朋友圈 is a note, and 不要 is not.
+_SECOND_THOUGHTS = re.compile(
+    r"""(?: 还是 | 還是 | 那就? | 我 )?
+    (?: (?: 算了 | 取消 | 撤[销銷回] | [点點按][错錯]了? | 手滑了? | 不[对對行]? | 不[用要]?了 | 不[用要]
+      | 先?(?:[别別]|不要?)(?:执行|執行|动|動|跑|做|[发發]布?|急|跳[过過]|[确確][认認])?了?
+      | 先?(?:等等|等一?下|稍等|暂停|暫停|停一?下?) | 再(?:想想|看看) | [想看]一下 | 想想 | 看看
+      | no(?:pe|t\ (?:yet|now))? | cancel | never\ ?mind | forget\ it | wait | stop | hold\ on
+      | oops | wrong\ button | do(?:n['’]?t|\ not) )
+    [吧啊呀哈]? ){1,3}""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_CHINESE_PAUSE = re.compile(r"(?<=[^\x00-\x7f])\s")  # a space does for a comma
 _COMMAND = re.compile(r"/(?P<name>[a-z]++)(?:\s++|$)", re.IGNORECASE)
 # A code, or a slip at one, must not pass for a comment: the word would decide some other request.
 _CODE_IN_COMMENT = re.compile(
@@ -82,9 +97,13 @@ class Verdict:
     by_command: bool = False
 
     @property
+    def is_spelt_out(self) -> bool:
+        return bool(self.code or self.by_command)
+
+    @property
     def needs_aim(self) -> bool:
         """In a shop's group, 退回 and 稍后 are everyday words."""
-        return self.ending in (None, Ending.SENT_BACK) and not (self.code or self.by_command)
+        return self.ending in (None, Ending.SENT_BACK) and not self.is_spelt_out
 
 
 @dataclass(frozen=True)
@@ -118,6 +137,18 @@ def read(text: str) -> Verdict | Command | None:
         if aside["back"] or not reason or span_in(reason):
             return _verdict(Ending.SENT_BACK if aside["back"] else None, aside, reason)
     return None
+
+
+def has_second_thoughts(text: str, alone: bool) -> bool:
+    """In any of its clauses or, if `alone`, in all of them. Words with no letters say nothing."""
+    clauses = re.findall(r"\w(?:[\w '’]*\w)?", _CHINESE_PAUSE.sub(",", text))
+    found = [_SECOND_THOUGHTS.fullmatch(clause) for clause in clauses]
+    return all(found) or (any(found) and not alone)
+
+
+def is_a_question(text: str) -> bool:
+    plain = text.translate(_HALF_WIDTH)
+    return bool(_QUESTION.search(plain) or _WONDERING.search(plain))
 
 
 def span_in(text: str) -> float | None:

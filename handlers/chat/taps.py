@@ -29,9 +29,10 @@ from handlers.steps import TIDY_UP, Remember, Say, SendFile, Show, Steps, Toast
 
 def on_tap(ctx: Context, tap: Tap) -> Steps[None]:
     # A repeated decision finds its request closed, but a repeated Resume would resume again.
-    if tap.key and not (tap.action and tap.action.verb in ENDINGS):
+    decides = tap.action and tap.action.verb in ENDINGS and not tap.action.verb.takes_words
+    if tap.key and not (decides or tap.words.strip()):
         if ctx.state.recall(tap.key) is not None:
-            yield Toast(ctx.voice.say("answer.unknown_button"))
+            yield Toast(ctx.voice.say("answer.repeated"), "info")
             return
         yield Remember(tap.key)
     if tap.action and not tap.action.verb.is_about_a_request:

@@ -9,11 +9,11 @@ from cards.text import printable
 from handlers.asks.choosing import choice_in
 from handlers.chat.answers import answer, refuse, say
 from handlers.chat.doubt import in_doubt, just_closed
-from handlers.chat.prompts import ask_for_words, prompted
-from handlers.chat.reading import Verdict, span_in
+from handlers.chat.prompts import ask_for_words, reply_to_prompt
+from handlers.chat.reading import Command, Verdict, span_in
 from handlers.chat.relay import continues_a_talk, is_for_an_agent, relay
 from handlers.events import Message
-from handlers.model.post import Kind
+from handlers.model.post import Kind, Post
 from handlers.model.request import Decision, Request
 from handlers.model.run import agent_tag
 from handlers.model.team import Approver
@@ -64,13 +64,6 @@ def on_other_words(ctx: Context, message: Message) -> Steps[None]:
     request = _open_successor(ctx, replied[0]) if len(replied) == 1 else None
     if request and request.brief.wants_more:
         yield from settle(ctx, message, request, Ending.APPROVED, message.text)
-    elif (
-        request
-        and request == replied[0]
-        and message.text.strip()
-        and (ending := prompted(ctx, message))
-    ):
-        yield from settle(ctx, message, request, ending, message.text)
     elif request and may_decide(approver, request):
         if request.rules.other_replies_skip and to_a_card and request == replied[0]:
             yield from settle(ctx, message, request, Ending.SKIPPED, message.text)
@@ -80,6 +73,27 @@ def on_other_words(ctx: Context, message: Message) -> Steps[None]:
             yield from answer(ctx, message, note(held), about=request)
     elif message.private:
         yield from ask_which(ctx, message, _open_for(ctx, approver), doubting=False)
+
+
+def on_prompt_reply(
+    ctx: Context, message: Message, prompt: Post, meaning: Verdict | Command | None
+) -> Steps[None]:
+    """Here any words may decide, so those that could mean something else must not."""
+    [request], _ = replied_to(ctx, message)
+    approver, said = (
+        approver_behind(ctx, message),
+        meaning if isinstance(meaning, Verdict) else None,
+    )
+    verdict = reply_to_prompt(ctx, message, prompt, request, said)
+    if approver is None or not may_decide(approver, request):
+        if said:
+            yield from _refuse(ctx, message, why_refused(approver, request))
+    elif verdict and not isinstance(meaning, Command):
+        yield from on_verdict(ctx, message, verdict)
+    elif request.is_open:
+        yield from ask_which(ctx, message, [request])
+    else:
+        yield from answer(ctx, message, note(already_settled(ctx.voice, request.outcome)))
 
 
 def tags_of(approver: Approver) -> list[str] | None:
@@ -124,9 +138,11 @@ def settle(
     ):
         yield from settle(ctx, message, request, Ending.APPROVED, message.text)  # an option's words
     elif ending is None:
-        seconds = span_in(comment) or USUAL_SECONDS
-        words = yield from snooze(ctx, request, seconds, name_of(approver, message))
-        yield from answer(ctx, message, note(words), about=request)
+        span = span_in(comment)
+        words = yield from snooze(ctx, request, span or USUAL_SECONDS, name_of(approver, message))
+        unread = comment.strip() and not span and request.brief.can_wait
+        how = [ctx.voice.say("answer.later.how")] if unread else []
+        yield from answer(ctx, message, note(words, *how), about=request)
     elif ending is Ending.SENT_BACK and not request.brief.redoes:
         yield from hold(ctx, request)
         words = ctx.voice.say("answer.no_way_back", phase=request.brief.phase, code=request.id)

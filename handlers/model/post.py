@@ -43,6 +43,7 @@ class Post:
     refused: bool = False
     run_id: str | None = None  # of a progress card
     asks_for: Verb | None = None  # a reply to it is the words for this button
+    asks_whom: str | None = None  # if it comes from this approver
 
     @property
     def where(self) -> Place:

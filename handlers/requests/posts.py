@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from cards.card import Card
-from cards.request import Hearing, outcome_card, question_card, with_outcomes
+from cards.request import Hearing, as_heard, outcome_card, question_card, with_outcomes
 from handlers.destinations import places_for
 from handlers.events import Delivered, Vanished
 from handlers.model.place import Place
@@ -77,7 +77,7 @@ def drawing(ctx: Context, post_id: str, hearing: Hearing) -> Drawing | None:
     if post.message_id is not None and drawn == post.drawn:
         return None
     if post.card is not None:
-        card = with_outcomes(ctx.voice, post.card, outcomes)
+        card = as_heard(ctx.voice, with_outcomes(ctx.voice, post.card, outcomes), hearing)
     elif outcomes:
         card = outcome_card(ctx.voice, outcomes[0])
     else:

@@ -49,7 +49,10 @@ def _remind(ctx: Context, request: Request) -> Steps[None]:
     reminded = replace(request, reminded_at=waited)
 
     # The clock runs on through the night. The morning summary tells what it did.
-    cards = [] if present_night(ctx, request) else answerable_cards(ctx, request)
+    # Only whoever has tapped Later was promised a word at this hour.
+    night = present_night(ctx, request) is not None
+    cards = [] if night and not request.is_snoozed else answerable_cards(ctx, request)
+    words = replace(words, silent=night)
     for card in cards:
         text = words if daily else replace(words, mentions=_mentions(ctx, reminded, card))
         if taken is Silence.WAIT:
