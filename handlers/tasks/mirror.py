@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from handlers.model.request import Request
+from handlers.model.run import Redo
 from handlers.model.status import FINISHED, WAITING, Status
 from handlers.model.task import Phase
 from handlers.model.work import Work
@@ -48,8 +49,8 @@ def _phase_edits(look: Sighting, key: str) -> list[Edit]:
         edits.append(Edit(("phases", key, "status"), status.value))
         if status is Status.COMPLETED and not work:
             edits.append(Edit(("phases", key, "completedAt"), timestamp(look.ctx.now)))
-    if (redo := look.tracks[key].redo) and status in WAITING and phase.sent_back != asdict(redo):
-        edits.append(Edit(("phases", key, "sentBack"), asdict(redo)))
+    if status in WAITING:
+        edits += _redo_edits(key, phase, look.tracks[key].redo)
     if request is None and (phase.confirmation is None or look.tracks[key].inherited):
         return edits  # whatever an inherited one says is history from before our time
     void = request is None or request.withdrawal or (request.used and look.awaits_start(key))
@@ -58,6 +59,19 @@ def _phase_edits(look: Sighting, key: str) -> list[Edit]:
     if wanted != phase.confirmation and (wanted or in_our_form):
         edits.append(Edit(("phases", key, "confirmation"), wanted))
     return edits
+
+
+def _redo_edits(key: str, phase: Phase, redo: Redo | None) -> list[Edit]:
+    """Feedback left from an earlier run would be taken for new."""
+    wanted = asdict(redo) if redo else None
+    is_ours = isinstance(phase.sent_back, dict) and phase.sent_back.keys() == {
+        "id",
+        "feedback",
+        "by",
+    }
+    if wanted == phase.sent_back or not (redo or is_ours):
+        return []
+    return [Edit(("phases", key, "sentBack"), wanted)]
 
 
 def _work_edits(key: str, phase: Phase, work: Work) -> list[Edit]:

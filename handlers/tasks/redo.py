@@ -23,6 +23,8 @@ def follow_send_backs(look: Sighting) -> Steps[None]:
     for key, request in look.requests.items():
         track, decision, target = look.tracks.get(key), request.decision, request.brief.redoes
         if track and decision and request.is_sent_back and track.sent_back != request.id:
+            if look.statuses.get(target or "") in (*WAITING, Status.RUNNING):
+                continue  # a stale copy of the file, or its agent is at it: the feedback can wait
             look.tracks[key] = replace(track, sent_back=request.id)
             if look.is_stuck(key):
                 work = track.work or Work(Status.PENDING)
@@ -35,12 +37,23 @@ def follow_send_backs(look: Sighting) -> Steps[None]:
 
 
 def is_not_yet_redone(look: Sighting, key: str) -> bool:
-    """The file calls it completed only because our edit is not there, or a stale copy undid it."""
+    """The file shows the old attempt: our edit is not there, or a stale copy undid it."""
     track, phase = look.run.tracks.get(key), look.task.phases[key]
-    if not (track and track.redo and track.status in WAITING and phase.status is Status.COMPLETED):
+    if not (track and track.redo and track.status in WAITING):
         return False
-    knows = isinstance(phase.sent_back, dict) and phase.sent_back.get("id") == track.redo.id
-    return not knows and look.seen.files[key].checkpoint_modified <= track.fresh_after
+    if isinstance(phase.sent_back, dict) and phase.sent_back.get("id") == track.redo.id:
+        return False
+    if phase.status is Status.RUNNING and track.attempt and phase.started_at:
+        return phase.started_at == track.attempt.stated_start
+    is_old = look.seen.files[key].checkpoint_modified <= track.fresh_after
+    return phase.status is Status.COMPLETED and is_old
+
+
+def forget_the_redone(look: Sighting) -> None:
+    """After the gates, which need to know why it started: a quick phase is never seen running."""
+    for key, track in look.tracks.items():
+        if track.redo and look.statuses[key] is Status.COMPLETED is look.task.phases[key].status:
+            look.tracks[key] = replace(track, redo=None)
 
 
 def _set_back(look: Sighting, key: str, redo: Redo) -> None:

@@ -55,6 +55,7 @@ def on_task_seen(ctx: Context, seen: TaskSeen) -> Steps[None]:
     if not look.ended and task.phases and FINISHED.issuperset(look.statuses.values()):
         ending, look.ended = "completed", True
     yield from _go_on(look)
+    redo.forget_the_redone(look)
     night = yield from follow_night(look)
 
     fell_back = bool(run.fallback and not run.fallback.over and not found.run.unattended)
@@ -97,8 +98,6 @@ def _follow_phases(look: Sighting, found: Found) -> Steps[None]:
             yield from starts.undo_unapproved_skip(look, key)
         elif phase.status is Status.RUNNING and not (look.ended or look.tracks[key].work):
             yield from attempts.check_running(look, key)
-        if look.tracks[key].redo and look.statuses[key] is Status.COMPLETED is phase.status:
-            look.tracks[key] = replace(look.tracks[key], redo=None)
 
 
 def _go_on(look: Sighting) -> Steps[None]:
