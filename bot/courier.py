@@ -56,7 +56,7 @@ class Courier:
             return Unreached(place, notice)
         try:
             if isinstance(effect, Show):
-                return await self._show(channel, effect, token, failures)
+                return await self._show(channel, effect, token)
             await self._put(channel, place, effect.card, effect.replaces, effect.reply_to, token)
         except MessageGone:
             return Vanished(effect.post_id) if isinstance(effect, Show) else None
@@ -78,7 +78,7 @@ class Courier:
             return Unreached(place, notice)
         return None
 
-    async def _show(self, channel: Channel, show: Show, token: str, failures: int) -> Event | None:
+    async def _show(self, channel: Channel, show: Show, token: str) -> Event | None:
         if show.urgency == PROGRESS:
             share = f"{show.place.chat_key} progress"
             await self._pacer.wait_for([Limit(share, *each) for each in _PROGRESS_SHARE])
@@ -86,8 +86,8 @@ class Courier:
         drawn = await self._engine.ask(lambda ctx: drawing(ctx, show.post_id, hearing))
         if drawn is None:
             return None
-        post, is_new = drawn.post, drawn.post.message_id is None and not failures
-        card = await self._showcase.with_pictures(channel, post.where, drawn.card, is_new)
+        post = drawn.post
+        card = await self._showcase.with_pictures(channel, post, drawn.card)
         sent = await self._put(channel, post.where, card, post.message_id, post.reply_to, token)
         return Delivered(post.id, drawn.drawn, sent.message_id, sent.position, sent.landed)
 

@@ -16,7 +16,8 @@ from cards.text import excerpt
 LARGEST_FILE = 20 * 2**20
 _LARGEST_PICTURE = 10 * 2**20
 _LARGEST_HASHED = 2 * 2**20  # a larger one is known by its size and time
-_EXCERPT_UNITS = 500
+_EXCERPT_UNITS, _EXCERPT_LINES = 500, 8  # the buttons must stay near the top of a phone
+_PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY")
 _PICTURE = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8|RIFF....WEBP", re.DOTALL)
 
 
@@ -50,11 +51,15 @@ def _examined(path: str, as_of: Stamp) -> Exhibit | None:
         start, mark = _read(path, _LARGEST_HASHED)
     except OSError:
         return None
-    if not (start and as_of) or (as_of[2] <= LARGEST_FILE and holds_a_secret(path)):
+    if not (start and as_of) or _PRIVATE_KEY.search(start):
+        return None
+    if as_of[2] <= LARGEST_FILE and holds_a_secret(path):
         return None
     name, is_picture = os.path.basename(path), bool(_PICTURE.match(start))
     text = start[:8192].decode("utf-8-sig", "replace")
     lines, _ = excerpt(redact(text), _EXCERPT_UNITS)
+    if len(lines) > _EXCERPT_LINES:
+        lines = (*lines[:_EXCERPT_LINES], "› …")
     is_text = not (is_picture or "\0" in text or "\ufffd" in text[:-1] or text.startswith("%PDF"))
     fits = as_of[2] <= _LARGEST_PICTURE
     return Exhibit(name, path, mark, as_of[2], is_picture and fits, lines if is_text else ())

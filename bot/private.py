@@ -9,8 +9,11 @@ SETTINGS = re.compile(
 _HIDDEN_OR_KEYS = re.compile(
     r"(^|/)(\.|(id_[a-z0-9]+|api\.json|api-token|device-key|ledger\.sqlite3.*)$)|\.(env|pem|key|p12)$"
 )
+_CREDENTIALS = re.compile(
+    r"(^|/)((credentials?|secrets?)(/|\.(json5?|ya?ml|toml|txt)$|$)|task-preferences\.json$)"
+)
 
 
 def may_be_shown(relative_path: str) -> bool:
     name = relative_path.lower()
-    return not (SETTINGS.search(name) or _HIDDEN_OR_KEYS.search(name))
+    return not any(kind.search(name) for kind in (SETTINGS, _HIDDEN_OR_KEYS, _CREDENTIALS))

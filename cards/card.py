@@ -119,12 +119,17 @@ class Section:
 
     @property
     def rows(self) -> list[tuple[Button, ...]]:
-        """The plain answers first. An option or a file has its own row: its name may be long."""
+        """The plain answers. An option has its own row: its name may be long."""
         rows: dict[object, list[Button]] = {}
         for button in self.buttons:
-            alone = button.action.option or button.action.verb is Verb.LATER
-            rows.setdefault(button if alone else None, []).append(button)
+            if button not in self.asides:
+                rows.setdefault(button if button.action.option else None, []).append(button)
         return list(map(tuple, rows.values()))
+
+    @property
+    def asides(self) -> tuple[Button, ...]:
+        """The buttons that decide nothing."""
+        return tuple(b for b in self.buttons if b.action.verb in (Verb.LATER, Verb.FILE))
 
 
 @dataclass(frozen=True)
@@ -165,6 +170,11 @@ class Card:
     @property
     def request_ids(self) -> tuple[str, ...]:
         return tuple(section.request_id for section in self.sections if section.request_id)
+
+
+def in_pairs(buttons: tuple[Button, ...]) -> list[tuple[Button, ...]]:
+    """A phone cuts the labels of three in a row."""
+    return [buttons[first : first + 2] for first in range(0, len(buttons), 2)]
 
 
 def note(*lines: str) -> Card:

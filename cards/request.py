@@ -10,6 +10,8 @@ from cards.text import one_line, progress_bar, size_in_words
 from cards.wording import Voice
 
 DETAIL_UNITS = 1800  # what is left of a message beside a title, options and a result
+_BODY_UNITS = 3850  # Telegram takes 4096, with the title
+_FILE_LABEL = 16
 
 
 class Silence(StrEnum):
@@ -164,10 +166,12 @@ def question_card(voice: Voice, question: Question, hearing: Hearing) -> Card:
         form=_form(voice, question),
         footnote=voice.say(_how(brief) or hearing, code=code),
     )
+    facts = (*_failure(voice, brief), _facts(voice, brief))
+    room = _BODY_UNITS - sum(section.size for section in (*facts, choice))
     return Card(
         title=voice.say(f"ask.title{brief.kind}", phase=brief.phase),
         tone=Tone.ALERT if brief.critical or brief.stuck else Tone.ASK,
-        sections=(*_failure(voice, brief), _facts(voice, brief), *_exhibits(brief), choice),
+        sections=(*facts, *_exhibits(brief, room), choice),
         gist=voice.say("ask.gist", code=code),
     )
 
@@ -259,6 +263,8 @@ def _afterwards(voice: Voice, question: Question) -> tuple[str, ...]:
 def _unnamed(buttons: tuple[Button, ...]) -> tuple[Button, ...]:
     def unnamed(button: Button) -> str:
         action = button.action
+        if action.verb is Verb.FILE:  # or it would look just like an option
+            return f"📎 {action.option}"
         return (
             action.subject if action.option else "".join(button.label.partition(action.target)[:2])
         )
@@ -281,9 +287,15 @@ def _extras(voice: Voice, question: Question) -> list[Button]:
     brief, code = question.brief, question.code
     later = [Button(voice.say("button.later"), Action(Verb.LATER, code))] * brief.can_wait
     return later + [
-        Button(voice.say("button.file", name=one_line(each.name, 30)), Action(Verb.FILE, code, n))
+        Button(voice.say("button.file", name=_short(each.name)), Action(Verb.FILE, code, n))
         for n, each in enumerate(brief.exhibits, 1)
     ]
+
+
+def _short(name: str) -> str:
+    """Files that belong together differ at the end."""
+    half = _FILE_LABEL // 2
+    return name if len(name) <= _FILE_LABEL else f"{name[: half - 1]}…{name[-half:]}"
 
 
 def worded_verbs(brief: Brief) -> list[Verb]:
@@ -297,7 +309,9 @@ def prompt(voice: Voice, question: Question, verb: Verb) -> Card:
     brief, code = question.brief, question.code
     previous = brief.previous[0] if brief.previous else ""
     key = f"prompt.{_worded(brief, verb)}"
-    words = Section(lines=(voice.say(key, phase=brief.phase, code=code, previous=previous),))
+    way_out = [] if brief.wants_text else [voice.say("prompt.way_out")]
+    asking = voice.say(key, phase=brief.phase, code=code, previous=previous)
+    words = Section(lines=(asking, *way_out))
     gist = voice.say(key, phase="…", code=code, previous="…")
     return Card(sections=(words,), gist=gist, wants_reply=True)
 
@@ -326,14 +340,14 @@ def _form(voice: Voice, question: Question) -> Form | None:
     return Form(title, hint, buttons, folded=not brief.wants_text) if buttons else None
 
 
-def _exhibits(brief: Brief) -> list[Section]:
-    lines = (
-        line
-        for each in brief.exhibits
-        for line in (f"📎 {one_line(each.name, 60)} · {size_in_words(each.size)}", *each.excerpt)
-    )
+def _exhibits(brief: Brief, room: int) -> list[Section]:
+    """These give way first: a card that is too long goes out with none of its text."""
     pictures = tuple(each for each in brief.exhibits if each.is_picture)
-    return [Section(lines=tuple(lines), pictures=pictures)] if brief.exhibits else []
+    names = [f"📎 {one_line(e.name, 60)} · {size_in_words(e.size)}" for e in brief.exhibits]
+    whole = [line for n, e in zip(names, brief.exhibits, strict=True) for line in (n, *e.excerpt)]
+    sections = (Section(lines=tuple(lines), pictures=pictures) for lines in (whole, names))
+    fitting = next((each for each in sections if each.size <= room), Section(pictures=pictures))
+    return [fitting] if fitting.lines or pictures else []
 
 
 def _how(brief: Brief) -> str | None:

@@ -53,7 +53,7 @@ class Files:
         folder = self._folder / sha256(name.encode() + b"/" + content).hexdigest()[:32]
         for old in self._folder.glob("*"):
             if time.time() - old.stat().st_mtime > _KEPT_SECONDS:
-                shutil.rmtree(old)
+                shutil.rmtree(old, ignore_errors=True)
         if sum(path.stat().st_size for path in self._folder.glob("*/*")) > _MOST_BYTES:
             raise Refusal(507, f"{self._folder} holds over 1 GiB. Delete some of it.")
         path = folder / name

@@ -4,6 +4,8 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
+from heapq import nsmallest
 from itertools import islice
 from typing import Any
 
@@ -36,15 +38,16 @@ def exhibits_of(
     output: Any, task_file: str, folders: Folders, stamps: dict[str, Stamp]
 ) -> tuple[Exhibit, ...]:
     def found() -> Iterator[Exhibit]:
-        for path in islice(_files(output, os.path.dirname(task_file), folders), _MOST_LOOKED_AT):
+        paths = _files(output, os.path.dirname(task_file), folders, stamps)
+        for path in islice(paths, _MOST_LOOKED_AT):
             if path != os.path.realpath(task_file) and not _WE_WRITE.search(path):
                 stamps[path] = stamp(path)
                 yield from filter(None, [exhibit(path)])
 
-    return tuple(islice(found(), MOST_EXHIBITS))
+    return tuple(islice(found(), MOST_EXHIBITS + 1))  # so that a card can say there are more
 
 
-def _files(output: Any, home: str, folders: Folders) -> Iterator[str]:
+def _files(output: Any, home: str, folders: Folders, stamps: dict[str, Stamp]) -> Iterator[str]:
     def allowed(path: str) -> bool:
         inside = folders.within(path)
         return inside is not None and may_be_shown(inside) and path.isprintable()
@@ -54,7 +57,13 @@ def _files(output: Any, home: str, folders: Folders) -> Iterator[str]:
         if not os.path.isdir(path):
             yield path
         elif path != home:
-            with suppress(OSError):
-                yield from filter(
-                    allowed, (real_path(path, name) for name in sorted(os.listdir(path)))
-                )
+            stamps[path] = stamp(path)
+            inside = (os.path.join(path, name) for name in _first_names(path, stamps[path]))
+            yield from filter(allowed, map(os.path.realpath, inside))
+
+
+@lru_cache(maxsize=256)
+def _first_names(folder: str, as_of: Stamp) -> tuple[str, ...]:
+    with suppress(OSError):
+        return tuple(nsmallest(_MOST_LOOKED_AT, filter(may_be_shown, os.listdir(folder))))
+    return ()

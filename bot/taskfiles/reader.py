@@ -110,7 +110,7 @@ def _phase_files(
         files[key] = _with_checkpoint(files[key], folders, stamps)
         if task.driven and task.phases[key].status is Status.RUNNING:
             files[key] = _with_cache(files[key], folders, stamps)
-        # Also while it runs, since this very look may complete it.
+    for key in task.phases_on_show():
         left = files[key].checkpoint
         if output := task.phases[key].output or (left and left.output):
             running = task.phases[key].status is Status.RUNNING

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from cards.card import Button, Card, Form, Section, Span, Tone, Verb
+from cards.card import Button, Card, Form, Section, Span, Tone, Verb, in_pairs
 from cards.text import guard_links
 
 Json = dict[str, Any]
@@ -16,6 +16,11 @@ _TEMPLATES = {
     Tone.MUTED: "grey",
 }
 _POST_STYLES = {"bold": "bold", "italic": "italic", "struck": "lineThrough"}
+_UNFOLD: Json = {  # without an arrow, a folded panel looks like a line of text
+    "icon": {"tag": "standard_icon", "token": "down-small-ccm_outlined"},
+    "icon_position": "follow_text",
+    "icon_expanded_angle": -180,
+}
 _WORD_JOINER = "\u2060"
 _UNLINKED = str.maketrans({mark: mark + _WORD_JOINER for mark in ".:"})
 
@@ -72,10 +77,12 @@ def _elements(section: Section, picture_keys: dict[str, str]) -> list[Json]:
         elements.append({"tag": "div", "text": _plain("\n".join(section.lines))})
     for picture in section.pictures:
         if key := picture_keys.get(picture.mark):
-            elements.append({"tag": "img", "img_key": key, "alt": _plain(picture.name)})
+            whole = {"scale_type": "fit_horizontal"}  # by default a tall one is cropped
+            elements.append({"tag": "img", "img_key": key, "alt": _plain(picture.name), **whole})
     elements += map(_row, section.rows)
     if section.form:
         elements.append(_form(section.form))
+    elements += map(_row, in_pairs(section.asides))
     if section.footnote:
         small = _plain(section.footnote, text_size="notation", text_color="grey")
         elements.append({"tag": "div", "text": small})
@@ -85,9 +92,10 @@ def _elements(section: Section, picture_keys: dict[str, str]) -> list[Json]:
 def _form(form: Form) -> Json:
     """A form may hold a panel, and not the other way round."""
     box = {"tag": "input", "name": WORDS, "input_type": "multiline_text", "max_length": 1000}
-    inside = [box | {"placeholder": _plain(form.hint), "width": "fill"}, _row(form.buttons)]
+    box |= {"placeholder": _plain(form.hint), "width": "fill", "rows": 2}
+    inside = [box, *map(_row, in_pairs(form.buttons))]
     panel = {"tag": "collapsible_panel", "expanded": False, "elements": inside}
-    folded = [panel | {"header": {"title": _plain(form.title)}}]
+    folded = [panel | {"header": {"title": _plain(form.title), **_UNFOLD}}]
     return {"tag": "form", "name": "answer", "elements": folded if form.folded else inside}
 
 

@@ -2,7 +2,7 @@
 
 from html import escape
 
-from cards.card import Button, Card, Section, Span, Verb
+from cards.card import Button, Card, Section, Span, Verb, in_pairs
 from cards.text import guard_links
 
 _TAGS = {"bold": "b", "italic": "i", "struck": "s", "code": "code", "block": "pre"}
@@ -20,8 +20,10 @@ def render_text(card: Card) -> str:
 
 
 def render_keyboard(card: Card) -> list[list[dict[str, str]]]:
-    rows = [row for section in card.sections for row in section.rows]
-    rows += [section.form.buttons for section in card.sections if section.form]
+    rows = []
+    for section in card.sections:
+        worded = section.form.buttons if section.form else ()
+        rows += [*section.rows, *in_pairs((*worded, *section.asides))]
     return [list(map(_key, row)) for row in rows]
 
 

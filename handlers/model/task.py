@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from functools import cached_property
 from hashlib import sha256
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -19,6 +19,7 @@ from handlers.model.values import Duration, Flag, Items, Prose, Time, Written, f
 
 MAX_PHASES = 5000
 _LONGEST_NAME = 80
+_MOST_ON_SHOW = 4
 # Only a driven task is held to these. In another, they are the agent's to read as it likes.
 _FOR_DRIVING = frozenset({"errorhandling", "maxparallel", "chains", "plan", "values"})
 
@@ -223,6 +224,22 @@ class Task(Written):
             if phase.status in WAITING
             for need in self.order.needs[key]
             if self.phases[need].status is Status.COMPLETED
+        }
+
+    def needs_on_show(self, key: str) -> list[str]:
+        """Those whose output its card may show, the latest first. A join can wait for thousands."""
+        needs = reversed(self.order.needs[key])
+        done = (need for need in needs if self.phases[need].status is not Status.SKIPPED)
+        return list(islice(done, _MOST_ON_SHOW))
+
+    def phases_on_show(self) -> set[str]:
+        """Those whose output is read. A running one too, since this very look may complete it."""
+        return {
+            need
+            for key, phase in self.phases.items()
+            if phase.status in WAITING
+            for need in self.needs_on_show(key)
+            if self.phases[need].status in (Status.RUNNING, Status.COMPLETED)
         }
 
 

@@ -137,4 +137,5 @@ def _open_request(ctx: Context, card: Post) -> Request | None:
 def _look(request: Request) -> str:
     if not request.is_open:
         return request.outcome.ending + "+" * bool(request.outcome.result)
-    return f"{request.rules.silence}/{request.rules.fall_back_after}/{request.brief.critical}"
+    rules, brief = request.rules, request.brief
+    return f"{rules.silence}/{rules.fall_back_after}/{brief.critical}" + "+" * len(brief.exhibits)

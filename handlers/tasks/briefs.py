@@ -2,19 +2,17 @@
 
 import json
 
-from cards.card import Exhibit
-from cards.request import Brief, Caution, Ending, Failure, fitted
+from cards.request import Brief, Caution, Ending, Failure
 from cards.text import one_line
-from handlers.model.ask import MOST_EXHIBITS
 from handlers.model.request import Request
-from handlers.model.status import FINISHED, WAITING, Status
+from handlers.model.status import FINISHED, WAITING
 from handlers.model.work import NEVER_RAN
 from handlers.tasks.cautions import alternatives, critical_because, was_refused
+from handlers.tasks.outputs import MOST_RESHOWN, with_exhibits
 from handlers.tasks.redo import way_back
 from handlers.tasks.sighting import Sighting
 
 _LONGEST_WORK = 500
-_MOST_RESHOWN = 5  # a file that never stops growing must not fill the chat with cards
 
 
 def brief_of(look: Sighting, key: str, earlier: Request | None, has_card: bool) -> Brief:
@@ -35,7 +33,7 @@ def brief_of(look: Sighting, key: str, earlier: Request | None, has_card: bool) 
     void = earlier and earlier.withdrawal and earlier.withdrawal.ending is Ending.OUTPUT_CHANGED
     reshown = earlier.brief.reshown + 1 if earlier and void else 0
     if reshown:
-        cautions.append(Caution("output_changed" if reshown < _MOST_RESHOWN else "unsteady"))
+        cautions.append(Caution("output_changed" if reshown < MOST_RESHOWN else "unsteady"))
     if look.run.stale:
         cautions.append(Caution("stale"))
     followers = (
@@ -44,8 +42,7 @@ def brief_of(look: Sighting, key: str, earlier: Request | None, has_card: bool) 
         if key in needs and look.statuses[other] in WAITING
     )
     agent, due = look.agent(key), look.is_due(key)
-    shows = has_card and due and not look.is_stuck(key) and reshown < _MOST_RESHOWN
-    return Brief(
+    brief = Brief(
         task=task.title,
         phase=task.title_of(key),
         number=task.numbers[key],
@@ -65,21 +62,10 @@ def brief_of(look: Sighting, key: str, earlier: Request | None, has_card: bool) 
         early=not due and key not in look.started,
         failure=failure,
         stuck=look.is_stuck(key),
-        exhibits=fitted(exhibits_for(look, key)[:MOST_EXHIBITS]) if shows else (),
         reshown=reshown,
         redoes=way_back(look, key) if due else None,
     )
-
-
-def exhibits_for(look: Sighting, key: str) -> list[Exhibit]:
-    """What the phases that it waits for have made, the latest first."""
-    needs = (
-        need
-        for need in reversed(look.task.order.needs[key])
-        if look.statuses[need] is Status.COMPLETED
-    )
-    found = (each for need in needs for each in look.seen.files[need].exhibits)
-    return list({each.path: each for each in found}.values())
+    return with_exhibits(look, key, brief) if has_card else brief
 
 
 def _failure(look: Sighting, key: str) -> Failure | None:
@@ -89,7 +75,9 @@ def _failure(look: Sighting, key: str) -> Failure | None:
 
 
 def _listed(value: object) -> str | None:
-    if isinstance(value, dict | list):
+    if isinstance(value, list) and value and all(isinstance(each, str) for each in value):
+        value = ", ".join(value)
+    elif isinstance(value, dict | list):
         value = json.dumps(value, ensure_ascii=False) if value else None
     return None if value is None else one_line(str(value), 150)
 

@@ -11,8 +11,9 @@ from handlers.requests.deciding import log, tighten, withdraw
 from handlers.requests.posts import post_cards, redraw
 from handlers.steps import Steps
 from handlers.tasks.attempts import just_now
-from handlers.tasks.briefs import brief_of, exhibits_for
+from handlers.tasks.briefs import brief_of
 from handlers.tasks.cautions import critical_because
+from handlers.tasks.outputs import shows_the_past, was_rolled_back, with_exhibits
 from handlers.tasks.policy import Gate, is_marked_critical
 from handlers.tasks.sighting import Sighting
 
@@ -104,7 +105,9 @@ def _covers_a_retry(look: Sighting, key: str, request: Request) -> bool:
     """When the bot makes it or has asked for it, and a second start of the phase can do no harm."""
     track, approved = look.tracks[key], request.standing and request.standing.approves
     ours = (track.work or track.redo) is not None and request.used and bool(approved)
-    return ours and not track.critical and request.content == look.content(key)
+    if not ours or track.critical or was_rolled_back(look, key, request):
+        return False
+    return request.content == look.content(key)
 
 
 def _covers(look: Sighting, key: str, request: Request) -> bool:
@@ -168,7 +171,7 @@ def _lapse(look: Sighting, key: str, request: Request) -> Ending | None:
         return Ending.CAME_DUE  # a new card rings, and shows the result before it
     if not _covers(look, key, request):
         return Ending.CHANGED
-    if (request.is_open or request.grants_start) and _shows_the_past(look, key, request):
+    if (request.is_open or request.grants_start) and shows_the_past(look, key, request):
         return Ending.OUTPUT_CHANGED
     if request.decision is None:
         return None if due or request.brief.early else Ending.NOT_DUE
@@ -176,20 +179,6 @@ def _lapse(look: Sighting, key: str, request: Request) -> Ending | None:
     in_file = (phase.claim("id"), phase.claim("status")) == (request.id, "approved")
     expired = not in_file and look.ctx.now - request.decision.at > _APPROVAL_LIFETIME
     return Ending.EXPIRED if expired else None
-
-
-def _shows_the_past(look: Sighting, key: str, request: Request) -> bool:
-    """Not asked at a start: by then the phase itself may have moved what it was given."""
-    if (
-        request.asked
-        and request.brief.previous
-        and not look.set_back.keys().isdisjoint(look.task.order.needs[key])
-    ):
-        return True
-    shown = request.brief.exhibits
-    return bool(shown) and not {(e.path, e.mark) for e in shown} <= {
-        (e.path, e.mark) for e in exhibits_for(look, key)
-    }
 
 
 def _is_forged(look: Sighting, key: str) -> bool:
@@ -238,8 +227,10 @@ def _open(look: Sighting, key: str, earlier: Request | None, used: bool = False)
 
 def _keep_open(look: Sighting, key: str, request: Request) -> Steps[None]:
     critical = look.tracks[key].critical
-    if critical and not request.brief.critical:
-        request = replace(request, brief=replace(request.brief, critical=True))
+    # An agent may call a phase completed first, and save its output afterwards.
+    brief = with_exhibits(look, key, replace(request.brief, critical=critical))
+    if brief != request.brief:
+        request = replace(request, brief=brief)
         yield request
         yield from redraw(look.ctx, request)
     rules = look.policy.rules(look.task.phases[key], critical)
