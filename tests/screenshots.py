@@ -26,7 +26,7 @@ async def retake():
                 serving(rehearsal, "feishu", 0) as url,
             ):
                 await rehearsal.stage.work()
-                page = await browser.new_page(viewport=DESKTOP)
+                page = await browser.new_page(viewport=DESKTOP | {"height": 920})
                 await page.goto(url)
                 for approve in ("#feishu [data-type=primary]", "#telegram [data-style=success]"):
                     await page.locator(approve).first.wait_for()

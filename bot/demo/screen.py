@@ -2,15 +2,18 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import click
 
 from bot.sandbox.chat import ChatMessage, ShownButton
 from cards.render.terminal import frame
+from cards.text import excerpt, size_in_words
 from cards.wording import Voice
 
 _NOISE = ("At", "lastUpdated", "lastReminder", "remindersSent", "retries")
+_KEYS_IN_A_ROW = 4
 
 
 class Screen:
@@ -28,12 +31,18 @@ class Screen:
             self.buttons = {}  # the newest buttons count from 1; older numbers would mislead
         for message in news:
             edited = message.id in self._drawn
-            lines = message.text.split("\n")
+            lines = message.text.splitlines()
             if edited:
                 before = self._drawn[message.id].split("\n")
                 lines = [line for line in lines if line and line not in before]
-            if message.buttons:
-                lines += ["", "   ".join(self._number(message, b) for b in message.buttons)]
+            else:
+                lines += _files(message)
+            keys = [self._number(message, button) for button in message.buttons]
+            lines += [""] * bool(keys)
+            lines += [
+                "   ".join(keys[n : n + _KEYS_IN_A_ROW])
+                for n in range(0, len(keys), _KEYS_IN_A_ROW)
+            ]
             self._drawn[message.id] = message.text
             click.secho(self._voice.say("demo.edited" if edited else "demo.sent"), fg="cyan")
             click.echo(frame(lines))
@@ -50,6 +59,14 @@ class Screen:
         number = str(len(self.buttons) + 1)
         self.buttons[number] = message, button
         return f"[{number} {button.label}]"
+
+
+def _files(message: ChatMessage) -> Iterator[str]:
+    """A terminal has no pictures and no downloads, so it gets a name and any text."""
+    for file in message.files:
+        yield f"{'🖼' if file.is_picture else '📄'} {file.name} · {size_in_words(len(file.content))}"
+        with suppress(UnicodeDecodeError):
+            yield from () if file.is_picture else excerpt(file.content.decode(), 2000)[0]
 
 
 def _flatten(value: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -129,6 +129,27 @@ async def test_taps_and_a_typed_word_decide_and_the_file_follows(visit):
 
 
 @in_browser
+async def test_the_cafes_work_is_read_sent_back_and_approved_with_a_note(visit):
+    feishu, telegram = visit.feishu, visit.telegram
+    card = message(feishu, "要做的事：按试饮反馈")
+    await expect(card).to_contain_text("› 6 人觉得偏酸")
+    await key(card, "📎 试饮反馈.md").click()
+    await expect(feishu.locator(".file")).to_contain_text("试饮反馈.md")
+
+    await card.locator("summary").click()
+    await card.get_by_role("textbox").fill("再具体些")
+    await key(card, "退回重做").click()
+
+    await key(message(telegram, "已按意见修改：再具体些"), "确认并留言").click()
+    await expect(telegram.locator(".replying")).to_contain_text("写下留言")
+    await type_in(telegram, "别太长")
+
+    for pane in (feishu, telegram):
+        await expect(pane.locator(".picture img")).to_have_js_property("naturalWidth", 480)
+    assert (await visit.confirmation("phase2"))["comment"] == "别太长"
+
+
+@in_browser
 async def test_a_bystander_is_refused_and_an_hour_brings_a_reminder(visit):
     page, panes = visit.page, (visit.feishu, visit.telegram)
     await page.get_by_role("radio", name="旁观者").check()
