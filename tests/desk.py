@@ -8,7 +8,7 @@ from itertools import count
 
 from bot.ledger.ledger import Ledger
 from bot.taskfiles.writer import apply_edit
-from cards.card import Card
+from cards.card import Card, Exhibit
 from cards.render.terminal import render
 from cards.request import Hearing
 from cards.wording import Voice
@@ -90,6 +90,7 @@ class Desk:
         self.files = {}
         self.checkpoints = {}
         self.caches = set()
+        self.outputs = {}
         self.unreachable = set()
         self.preference_files = ()
         self.launches = []
@@ -134,9 +135,17 @@ class Desk:
     def fail(self, key="p1", **more):
         self.end(key, "exit", "1", **more)
 
-    def tap(self, shown, label="Approve", who=AMY, card=None, place=None):
-        button = next(b for b in (card or shown.card).buttons if b.label.startswith(label))
-        [toast] = self.handle(events.Tap(place or shown.place, shown.id, who, button.action))
+    def output(self, key, text):
+        """A phase's output file is saved."""
+        self.outputs[key] = (Exhibit("out.md", f"/tasks/{key}.md", text, 9, excerpt=(text,)),)
+        for path in self.files:
+            self.review(path)
+
+    def tap(self, shown, label="Approve", who=AMY, card=None, place=None, **more):
+        card = card or shown.card
+        worded = (b for section in card.sections if section.form for b in section.form.buttons)
+        action = next(b.action for b in (*card.buttons, *worded) if b.label.startswith(label))
+        [toast] = self.handle(events.Tap(place or shown.place, shown.id, who, action, **more))
         return toast
 
     def message(self, text, who=AMY, place=GROUP, reply_to=None, **more):
@@ -235,7 +244,9 @@ class Desk:
     def _files(self, parsed, key):
         checkpoint, modified = self.checkpoints.get(key, (None, 0))
         path = f"/tasks/{parsed.checkpoints_dir}/{key}.json"
-        return events.PhaseFiles(path, key, key in self.caches, False, checkpoint, modified)
+        shown = self.outputs.get(key, ()) if self.outputs and key in parsed.phases_on_show() else ()
+        cached = key in self.caches
+        return events.PhaseFiles(path, key, cached, False, checkpoint, modified, exhibits=shown)
 
     def _perform(self, effect):
         if isinstance(effect, Show | Say) and effect.place in self.unreachable:
