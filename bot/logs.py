@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
-from mmap import ACCESS_READ, mmap
 from urllib.parse import quote
 
 SHORTEST_SECRET = 12
@@ -33,12 +32,14 @@ def redact(text: str) -> str:
 def holds_a_secret(path: str) -> bool:
     """A short one, such as a proxy's password, would be found everywhere."""
     wanted = [secret.encode() for secret in list(_secrets) if len(secret) >= SHORTEST_SECRET]
-    with (
-        suppress(OSError, ValueError),  # deleted, or empty
-        open(path, "rb") as file,
-        mmap(file.fileno(), 0, access=ACCESS_READ) as content,
-    ):
-        return any(content.find(secret) >= 0 for secret in wanted)
+    overlap, tail = max(map(len, wanted), default=0), b""
+    # Not mmap: a file that is cut short meanwhile would kill the process.
+    with suppress(OSError), open(path, "rb") as file:
+        while wanted and (block := file.read(2**20)):
+            text = tail + block
+            if any(secret in text for secret in wanted):
+                return True
+            tail = text[-overlap:]
     return False
 
 

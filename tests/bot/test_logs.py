@@ -3,7 +3,7 @@ import logging
 
 import pytest
 
-from bot.logs import allow_repeats, keep_secret, start_logging
+from bot.logs import allow_repeats, holds_a_secret, keep_secret, start_logging
 
 log = logging.getLogger("a.library")
 
@@ -50,3 +50,10 @@ def test_a_json_record_is_one_line_whatever_it_holds(capsys):
         "message": "two\nlines\u2028确认",
         "traceback": "OSError: gone",
     }
+
+
+def test_a_secret_is_found_across_the_blocks_of_a_large_file(tmp_path):
+    keep_secret(["a-secret-at-the-seam"])
+    (tmp_path / "with").write_bytes(b"x" * (2**20 - 5) + b"a-secret-at-the-seam")
+    (tmp_path / "without").write_bytes(b"x" * 2**21)
+    assert [holds_a_secret(str(tmp_path / name)) for name in ("with", "without")] == [True, False]
