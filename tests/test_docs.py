@@ -43,5 +43,5 @@ def test_the_settings_load(tmp_path, monkeypatch, name, text):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_links_lead_somewhere(page):
     for file, heading in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
-        target = (page.parent / file if file else page).read_text().lower()
+        target = (page.parent / file if file else page).read_text(errors="replace").lower()
         assert not heading or f"# {heading.replace('-', ' ')}\n" in target

@@ -45,6 +45,7 @@ class Client:
         if isinstance(body, dict):
             body = json.dumps({k: value for k, value in body.items() if value is not None}).encode()
         try:
+            connection.connect()
             with suppress(ConnectionError):  # a body that is too large is refused before its end
                 headers = {"Authorization": f"Bearer {token}", "Phasegate-Caller": self._name}
                 connection.request(method, path, body, headers)
@@ -74,7 +75,9 @@ class Client:
     def gate(self, file: str, phase: str, seconds: float) -> Json:
         path = os.path.abspath(os.path.expanduser(file))
         query = {"file": path, "phase": phase}
-        first = self.call("GET", f"/v1/gate?{urlencode(query, errors='replace')}")
+        self._address()
+        asked = f"/v1/gate?{urlencode(query, errors='replace')}"
+        first = self.insist("GET", asked, None, time.monotonic() + _STARTING_SECONDS)
         if first["status"] != "pending" or not seconds:
             return first
         return self._follow("/v1/gate", query | {"version": first["version"]}, seconds)

@@ -31,6 +31,15 @@ class _Commands(click.Group):
             ctx.exit(2)
         except KeyboardInterrupt:
             ctx.exit(130)  # click's own 1 would read as a skip
+        except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
+            raise
+        except Exception:  # and so would Python's
+            import traceback
+
+            from bot.logs import redact
+
+            click.echo(redact(traceback.format_exc()), err=True)
+            ctx.exit(2)
 
 
 @click.group(

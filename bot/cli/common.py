@@ -1,5 +1,6 @@
 """What the commands share."""
 
+import gc
 import json
 import os
 import sys
@@ -72,4 +73,5 @@ def end_with(answer: dict[str, Any], as_json: bool) -> NoReturn:
         click.echo(in_words(answer), err=True)
         for line in filter(None, map(answer.get, ("choice", "comment"))):
             click.echo(line)
+    gc.freeze()  # or the script waits for a last search for garbage
     raise SystemExit(exit_status(answer))

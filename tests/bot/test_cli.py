@@ -83,3 +83,9 @@ async def test_status_says_when_no_card_could_be_delivered(office, cli):
     await office.open(channels={"telegram": office.accounts["telegram"] | {"chats": "-404"}})
     await office.put(case("gate-next"))
     assert "no approver has a working card" in cli("status").output
+
+
+def test_a_fault_of_ours_does_not_read_as_a_skip(monkeypatch):
+    monkeypatch.setattr("bot.callers.client.Client.__init__", lambda self: 1 / 0)
+    result = CliRunner().invoke(main, ["wait", "file", "p1"])
+    assert (result.exit_code, "ZeroDivisionError" in result.stderr) == (2, True)

@@ -3,11 +3,13 @@
 import asyncio
 import json
 import signal
+import socket
 import sys
 
 import mcp
 import pytest
 
+from bot.home import write_privately
 from tests.desk import ASKS, task
 from tests.office import ROOT, crew, finish
 
@@ -82,6 +84,20 @@ async def test_a_stopped_bot_is_one_message_and_its_old_port_is_not_called(
     )
     code, _, err = await finish(await phasegate(*command.split()))
     assert (code, err.count("\n"), "Start it with `phasegate run`" in err) == (2, 1, True)
+
+
+async def test_a_port_that_has_just_closed_is_a_bot_that_is_away(office, chat, phasegate):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = office.folder / "home/api.json"
+        real = address.read_text()
+        dead = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        write_privately(address, json.dumps({"url": dead, "token": "t"}))
+        process = await phasegate("ask", "Ship?")
+        assert b"is away" in await process.stderr.readline()
+        write_privately(address, real)
+    await chat.tap(await chat.card())
+    assert (await finish(process))[0] == 0
 
 
 async def test_wait(office, chat, phasegate):
