@@ -5,7 +5,13 @@ from asyncio.subprocess import PIPE
 
 import pytest
 
+from bot import logs
 from tests.office import ROOT, Latch, Office
+
+
+@pytest.fixture(autouse=True)
+def forget_other_tests_secrets(monkeypatch):
+    monkeypatch.setattr(logs, "_secrets", set())
 
 
 @pytest.fixture
