@@ -1,6 +1,5 @@
 """The controls that both simulators offer to a test, a benchmark or the demo."""
 
-import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
@@ -89,14 +88,7 @@ class Simulator(ABC):
         return list(self._world.messages[chat])
 
     async def until(self, predicate: Callable[[], T | None], timeout: float = 10) -> T:  # noqa: ASYNC109
-        """The predicate's first truthy value. It is asked again whenever the simulator changes."""
-        try:
-            return await asyncio.wait_for(self._world.wait_for(predicate), timeout)
-        except TimeoutError:
-            recent = [(call.method, call.status) for call in self.calls[-8:]]
-            raise TimeoutError(
-                f"not true within {timeout} s; last calls: {recent}; violations: {self.violations}"
-            ) from None
+        return await self._world.until(predicate, timeout)
 
     async def tap(
         self,

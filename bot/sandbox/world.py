@@ -51,6 +51,16 @@ class World:
             await self._change.wait()
         return value
 
+    async def until(self, predicate: Callable[[], T | None], timeout: float) -> T:  # noqa: ASYNC109
+        """The predicate's first truthy value. It is asked again whenever the simulator changes."""
+        try:
+            return await asyncio.wait_for(self.wait_for(predicate), timeout)
+        except TimeoutError:
+            recent = [(call.method, call.status) for call in self.calls[-8:]]
+            raise TimeoutError(
+                f"not true within {timeout} s; last calls: {recent}; violations: {self.violations}"
+            ) from None
+
     def post(self, message: ChatMessage) -> None:
         self.messages[message.chat].append(message)
         self.changed()

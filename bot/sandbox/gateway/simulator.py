@@ -1,6 +1,5 @@
 """The controls that the simulated gateway offers to a test."""
 
-import asyncio
 from collections.abc import Callable, Collection
 from typing import Self, TypeVar
 
@@ -51,14 +50,7 @@ class GatewaySimulator:
         return sum(connection.greeting is not None for connection in self._server.connections)
 
     async def until(self, predicate: Callable[[], T | None], timeout: float = 10) -> T:  # noqa: ASYNC109
-        """The predicate's first truthy value. It is asked again whenever the simulator changes."""
-        try:
-            return await asyncio.wait_for(self._world.wait_for(predicate), timeout)
-        except TimeoutError:
-            recent = [(call.method, call.status) for call in self.calls[-8:]]
-            raise TimeoutError(
-                f"not true within {timeout} s; last calls: {recent}; violations: {self.violations}"
-            ) from None
+        return await self._world.until(predicate, timeout)
 
     async def start(self, resume: bool = True) -> None:
         """Listen. The real one resumes seconds later: to see that gap, call `resume` yourself."""
