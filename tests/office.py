@@ -65,7 +65,10 @@ class Group:
         return [post for post in self.posts if words in post.text]
 
     async def card(self, words=""):
-        return (await self.platform.until(lambda: [c for c in self.cards if words in c.text]))[-1]
+        found = await self.platform.until(lambda: [c for c in self.cards if words in c.text])
+        if hasattr(self.office, "app"):  # not when the bot is a process of its own
+            await self.office.settle()  # a word that comes before the send is recorded is doubted
+        return found[-1]
 
     async def post(self, words):
         return (await self.platform.until(lambda: self.said(words)))[-1]
