@@ -110,7 +110,8 @@ def which_card(voice: Voice, questions: list[Question], in_doubt: bool) -> Card:
     one = ".one" if len(questions) == 1 else ""
     shown = _fit(offer(voice, question) for question in questions)
     more = (voice.say("status.more"),) if len(shown) < len(questions) else ()
-    how = Section(lines=more, footnote=voice.say(f"which.how{one}", code=questions[0].code))
+    way = ".choice" if questions[0].brief.wants_more else one
+    how = Section(lines=more, footnote=voice.say(f"which.how{way}", code=questions[0].code))
     title = voice.say(f"which.title{one}" if in_doubt else "which.title.open")
     return Card(title, Tone.ASK, (*shown, how), gist=title)
 

@@ -172,6 +172,7 @@ PHRASES = {
     "which.title.one": "❓ Nothing decided yet. Do you mean this one?",
     "which.title.open": "🔔 Waiting for approval",
     "which.how": "Tap a button, or add the code, as in “approve {code}”",
+    "which.how.choice": "Tap a button, or reply to the card that asks",
     "which.how.one": "Tap a button, or reply to this message: “approve” or “skip”",
     "waiting": "🔔 Waiting, {code}: {phase} ({task})",
     "waiting.critical": "⚠️ Critical step waiting, {code}: {phase} ({task})",

@@ -172,6 +172,7 @@ PHRASES = {
     "which.title.one": "❓ 还没有执行，你指的是这一条吗？",
     "which.title.open": "🔔 等待确认的请求",
     "which.how": "请点按钮，或带上编号，例如“确认 {code}”",
+    "which.how.choice": "请点按钮，或回复提问的那张卡片",
     "which.how.one": "请点按钮，或回复这条消息：“确认”或“跳过”",
     "waiting": "🔔 待确认 {code}：{phase}（{task}）",
     "waiting.critical": "⚠️ 关键操作待确认 {code}：{phase}（{task}）",

@@ -36,6 +36,15 @@ async def test_a_choice_and_its_comment_are_printed(group, phasegate):
     assert (await done)[:2] == (0, "生产\n先备份\n")
 
 
+async def test_choices_that_are_shown_again_do_not_ask_for_a_bare_yes(group, phasegate):
+    for question in ("Where?", "From where?"):
+        await phasegate("ask", question, "--option", "测试", "--option", "生产")
+        await group.card(question)
+    [again] = await group.say("确认")
+    assert "回复提问的那张卡片" in again.text
+    assert "“确认" not in again.text
+
+
 async def test_exit_statuses(office, chat, phasegate):
     skipped, silent = (
         await phasegate("ask", "A?", "--json"),
