@@ -119,7 +119,6 @@ async def test_a_changed_output_voids_its_approval(office, group):
     assert office.confirmation("p2")["status"] == "approved"
     save(office, {"out/price.txt": "6.8 元"})
     await group.card("6.8 元")
-    await office.settle()
     assert office.confirmation("p2")["status"] == "pending"
 
 

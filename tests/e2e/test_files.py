@@ -74,7 +74,6 @@ async def test_a_folder_that_comes_later_is_found_and_one_that_goes_closes_its_c
     group = office.groups["telegram"]
     office.write(case("gate-next"))
     card = await group.card()
-    await office.settle()
     shutil.rmtree(office.tasks)
     await office.telegram.until(lambda: not card.buttons)
     assert "已撤回" in card.text

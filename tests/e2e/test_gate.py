@@ -188,7 +188,6 @@ async def test_a_checkpoint_brings_the_next_card(office, group):
     }
     (office.path.parent / "checkpoints/phase2-rehearsal.json").write_text(json.dumps(checkpoint))
     assert "演练用时 4 分钟" in (await group.card()).text
-    await office.settle()
     assert office.file["phases"]["phase2"]["status"] == "completed"
     assert not cache.exists()
 

@@ -365,7 +365,6 @@ async def test_tap_goes_through_a_running_bot(office, group, command):
     assert first.buttons  # typing cannot pass for the tap
     await group.platform.tap(AMY, first, "点这里")
     second = await group.card("2/2")
-    await office.settle()
     await group.say("确认", reply_to=second)
     assert (await doctor.end(), doctor.output.count("已收到")) == (0, 2), doctor.output
 
