@@ -3,13 +3,16 @@ BIN := .venv/bin
 # Set-up keeps off standard input and output, so that the demo can be piped.
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt </dev/null >&2
 
-.PHONY: demo test lint installs interop bench lock
+.PHONY: demo test chaos lint installs interop bench lock
 
 demo: .venv/has-product
 	@$(BIN)/phasegate demo $(ARGS)
 
 test: .venv/has-tools
 	$(BIN)/pytest --numprocesses auto $(ARGS)
+
+chaos: .venv/has-tools
+	CHAOS=long $(BIN)/pytest tests/chaos --numprocesses auto -o faulthandler_timeout=7200 $(ARGS)
 
 lint: .venv/has-tools
 	$(BIN)/ruff check .
