@@ -3,12 +3,12 @@
 import json
 import os
 import stat
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from bot.taskfiles.reader import Reading
+from bot.taskfiles.swap import replace_unless_changed
 from handlers.model.values import fold
 from handlers.steps import Edit
 
@@ -20,7 +20,9 @@ def write_edits(reading: Reading, edits: list[Edit]) -> None:
     text = json.dumps(reading.document, ensure_ascii=False, indent=2) + "\n"
     target = Path(os.path.realpath(reading.seen.path))  # so that a symlink stays one
     before = target.stat()
-    handle, draft = tempfile.mkstemp(prefix=".phasegate-", dir=target.parent)
+    draft = target.with_name(f".{target.name}.phasegate")
+    draft.unlink(missing_ok=True)  # a crash may have left one
+    handle = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
     try:
         with open(handle, "wb") as file:
             file.write(text.encode(errors="backslashreplace"))  # half an emoji stays an escape
@@ -30,10 +32,9 @@ def write_edits(reading: Reading, edits: list[Edit]) -> None:
             os.fchmod(handle, stat.S_IMODE(before.st_mode))
             os.fsync(handle)
         # The folder is not synced: if a power cut undoes the rename, the ledger redoes it.
-        if target.read_bytes() == reading.raw:
-            os.replace(draft, target)
+        replace_unless_changed(target, reading.raw, draft)
     finally:
-        Path(draft).unlink(missing_ok=True)
+        draft.unlink(missing_ok=True)
 
 
 def apply_edit(document: dict[str, Any], edit: Edit) -> None:
