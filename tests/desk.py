@@ -86,6 +86,7 @@ class Desk:
         self.team = team(**settings)
         self.ledger = Ledger()
         self.now = now
+        self.clock_error = timedelta()
         self.chat = []
         self.files = {}
         self.checkpoints = {}
@@ -150,7 +151,7 @@ class Desk:
 
     def message(self, text, who=AMY, place=GROUP, reply_to=None, **more):
         number = next(self._ids)
-        key, position = f"m{number}", Position(self.now, number)
+        key, position = f"m{number}", self._position(number)
         more = {"private": place.is_person, "reply_to": reply_to and reply_to.id, **more}
         return events.Message(key, f"shared {key}", place, str(number), position, who, text, **more)
 
@@ -169,6 +170,11 @@ class Desk:
             self.now += timedelta(seconds=min(seconds, 50))
             seconds -= 50
             self.handle(events.Tick())
+
+    def set_clock(self, by):
+        """The machine's clock is changed. No time passes, and the platform's clock stays right."""
+        self.now += timedelta(seconds=by)
+        self.clock_error += timedelta(seconds=by)
 
     def restart(self, down=0):
         self.now += timedelta(seconds=down)
@@ -241,6 +247,9 @@ class Desk:
             self._modified[path] = self.now.timestamp()
         raise AssertionError(f"the edits never settle: {edits}")
 
+    def _position(self, number):
+        return Position(self.now - self.clock_error, number)
+
     def _files(self, parsed, key):
         checkpoint, modified = self.checkpoints.get(key, (None, 0))
         path = f"/tasks/{parsed.checkpoints_dir}/{key}.json"
@@ -263,7 +272,7 @@ class Desk:
             if drawn := drawing(context, effect.post_id, Hearing.ALL):
                 post = drawn.post
                 shown = self._put(post.place, drawn.card, post.message_id, post.reply_to)
-                position = Position(self.now, int(shown.id))
+                position = self._position(int(shown.id))
                 self.handle(events.Delivered(post.id, drawn.drawn, shown.id, position, post.place))
         elif not isinstance(effect, Log):
             self.errands.append(effect)

@@ -78,7 +78,7 @@ def _judge(look: Sighting, key: str, work: Work, exit: Exit) -> Steps[None]:
         yield look.log(f"{key} running → skipped")
     else:
         work = replace(work, status=Status.COMPLETED, has_checkpoint=checkpoint is not None)
-        look.tracks[key] = replace(look.tracks[key], completed_at=work.ended)
+        look.note_completion(key, work.ended)
         look.checkpoints |= {key: checkpoint} if checkpoint else {}
         yield look.log(f"{key} running → completed")
         yield from reclaim_cache(look, key, exists=exit.left_cache)

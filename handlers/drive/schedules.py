@@ -25,6 +25,9 @@ def ring_alarms(ctx: Context) -> Steps[None]:
     """However many times were missed, only the last one counts."""
     for schedule in ctx.team.schedules:
         due = ctx.state.alarms().get(schedule.key)
+        # A clock that is set back a little must not repeat a run, nor one set far back end them.
+        if due and due > schedule.nearest(ctx.now + _GRACE, ctx.voice.zone):
+            yield Alarm(schedule.key, schedule.nearest(ctx.now, ctx.voice.zone))
         if due is None or due > ctx.now:
             continue
         yield Alarm(schedule.key, schedule.nearest(ctx.now, ctx.voice.zone))

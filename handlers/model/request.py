@@ -1,5 +1,6 @@
 """A request: one question, about a phase or from a caller, and its one decision."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
@@ -42,6 +43,7 @@ class Decision:
     user_id: str | None = None
     comment: str | None = None
     choice: str | None = None  # the option, or the words, that answer an ask
+    number: int = 0  # its place among its run's decisions, which a clock set back cannot change
 
     @property
     def approves(self) -> bool:
@@ -100,6 +102,7 @@ class Request:
     snoozed_to: float = 0  # the reading before which there is none
     reminders: tuple[Reminder, ...] = ()
     fell_back_at: datetime | None = None
+    last_decision_before_fallback: int = 0
     retry_at: datetime | None = None  # when to try again: no chat can be reached, or it is night
 
     decision: Decision | None = None
@@ -194,3 +197,7 @@ class Request:
         by = decision.by if decision.approver else None
         said = (decision.comment, decision.choice, self.ask.result if self.ask else ())
         return Outcome(self.id, self.brief, decision.ending, decision.at, by, *said)
+
+
+def last_decision(requests: Iterable[Request]) -> int:
+    return max((request.decision.number for request in requests if request.decision), default=0)

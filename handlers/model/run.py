@@ -50,12 +50,17 @@ class Track:
     absent_cache: str | None = None  # seen missing, so a file there is this run's to delete
     told: tuple[str, ...] = ()  # the alerts sent since it last began to wait or run
     completed_at: datetime | None = None  # if the bot saw it happen
+    completed_after: int = 0  # the number of the run's last decision by then
+    left_over: float = 0  # the date of an old checkpoint that a clock set back makes look new
     fork: Fork | None = None
     work: Work | None = None
     redo: Redo | None = None  # until it is completed again
     sent_back: str = ""  # the last of its requests that has sent work back
     clearance: str = ""  # approved, skipped or sent_back, for its agent
     news: str = ""  # the last about it that its agent was woken for
+
+    def is_fresh(self, checkpoint_modified: float) -> bool:
+        return self.fresh_after < checkpoint_modified != self.left_over
 
     @property
     def is_done_by_us(self) -> bool:

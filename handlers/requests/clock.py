@@ -12,7 +12,7 @@ from handlers.model.post import Kind, Post
 from handlers.model.request import Request
 from handlers.model.run import trouble_mark
 from handlers.state import Context
-from handlers.steps import Alive, Steps
+from handlers.steps import Alive, Review, Steps
 
 HEARTBEAT = timedelta(seconds=5)
 # No sign of life for this long means that the machine slept, or its clock was set.
@@ -34,6 +34,7 @@ def answerable_cards(ctx: Context, request: Request) -> list[Post]:
 
 
 def start_or_stop(ctx: Context, request: Request, at: datetime) -> Steps[Request]:
+    at = min(at, ctx.now)  # it may have been noted before the clock was set back
     readable = ctx.state.recall(trouble_mark("unreadable", request.path)) is None
     should_count = readable and not request.brief.early and bool(answerable_cards(ctx, request))
     if should_count != (request.counting_since is not None):
@@ -54,4 +55,16 @@ def keep_time(ctx: Context) -> Steps[None]:
         for request in ctx.state.open_requests():
             if request.counting_since:
                 yield replace(request, banked=request.waited(last), counting_since=resume)
+    if last is not None and ctx.now < last:
+        yield from _rewind(ctx, last - ctx.now)
     yield Alive(ctx.now)
+
+
+def _rewind(ctx: Context, by: timedelta) -> Steps[None]:
+    """Whatever waits for a time of day would wait that much longer."""
+    for request in ctx.state.open_requests():
+        ask = request.ask and replace(request.ask, expires_at=request.ask.expires_at - by)
+        yield replace(request, ask=ask, retry_at=request.retry_at and request.retry_at - by)
+    for run in ctx.state.runs(None, named="", limit=-1):
+        if not run.ending:
+            yield Review(run.path)

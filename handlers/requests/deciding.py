@@ -5,7 +5,7 @@ from dataclasses import replace
 from cards.request import Ending
 from cards.text import one_line
 from handlers.events import Message, Tap
-from handlers.model.request import Decision, Request, Rules, Withdrawal
+from handlers.model.request import Decision, Request, Rules, Withdrawal, last_decision
 from handlers.model.team import Approver
 from handlers.requests.posts import redraw
 from handlers.state import Context
@@ -55,6 +55,10 @@ def decide(ctx: Context, request: Request, decision: Decision) -> Steps[Request]
     """The first decision stands."""
     if not request.is_open:
         return request
+    if request.ask is None:
+        decision = replace(
+            decision, number=last_decision(ctx.state.requests_of(request.run_id)) + 1
+        )
     request = replace(request, decision=decision)
     yield request
     yield from redraw(ctx, request)

@@ -6,7 +6,7 @@ from cards.card import Mention
 from cards.notices import reminder
 from cards.request import Ending, Silence
 from handlers.model.post import Kind, Post
-from handlers.model.request import Decision, Reminder, Request
+from handlers.model.request import Decision, Reminder, Request, last_decision
 from handlers.requests.clock import answerable_cards
 from handlers.requests.deciding import decide, log, may_decide, withdraw
 from handlers.requests.posts import present_night, try_again
@@ -69,7 +69,8 @@ def _remind(ctx: Context, request: Request) -> Steps[None]:
         sent = Reminder(ctx.now, words.sections[0].lines[0])
         request = replace(request, reminders=(*request.reminders, sent))
     if turns_unattended:
-        request = replace(request, fell_back_at=ctx.now)
+        last = last_decision(ctx.state.requests_of(request.run_id))
+        request = replace(request, fell_back_at=ctx.now, last_decision_before_fallback=last)
     yield request
     yield log(ctx, request, f"{'reminded' if cards else 'still waiting'} after {waited:.0f} s")
     if request.ask is None:

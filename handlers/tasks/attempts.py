@@ -38,7 +38,7 @@ def follow(look: Sighting, key: str, inherited: bool) -> Steps[bool]:
         if phase.status is Status.FAILED:
             yield from look.alert(key, "phase_failed", cause=look.ctx.voice.say("unstated"))
         if phase.status is Status.COMPLETED:
-            look.tracks[key] = replace(look.tracks[key], completed_at=look.ctx.now)
+            look.note_completion(key, look.ctx.now)
             yield from reclaim_cache(look, key, files.cache_exists)
     return started and not inherited
 
@@ -123,7 +123,7 @@ def _own_checkpoint(
     track, checkpoint = look.tracks[key], files.checkpoint
     if checkpoint is None or "shared" in track.told or not checkpoint.belongs_to(look.task, key):
         return None
-    if files.checkpoint_modified <= track.fresh_after:
+    if not track.is_fresh(files.checkpoint_modified):
         return None
     # Copying a folder renews its files' times, but not the times written in them.
     finished, started = (

@@ -10,14 +10,15 @@ from handlers.steps import Edit
 
 def follow_fallback(run: Run, task: Task, requests: list[Request]) -> Run:
     fallback, unattended = run.fallback, task.execution_mode == "unattended"
-    began = max((r.fell_back_at for r in requests if r.fell_back_at), default=None)
+    falls = ((r.last_decision_before_fallback, r.fell_back_at) for r in requests if r.fell_back_at)
+    last_before, began = max(falls, default=(0, None))
     if began and (fallback is None or began != fallback.since):
         earlier = fallback.earlier_mode if fallback and unattended else task.execution_mode
         fallback = Fallback(began, earlier)
 
-    answers = [r.decision.at for r in requests if r.decision and r.decision.approver]
+    answers = [r.decision.number for r in requests if r.decision and r.decision.approver]
     if fallback:
-        answered = any(at >= fallback.since for at in answers)
+        answered = any(number > last_before for number in answers)
         changed_back = fallback.written and not unattended
         over = fallback.over or answered or changed_back
         fallback = replace(fallback, written=fallback.written or unattended, over=over)

@@ -135,7 +135,7 @@ def _has_news_for(look: Sighting, key: str, early: Request) -> bool:
         known = need in look.untaken or look.tracks[need].inherited
         if look.statuses[need] is Status.SKIPPED and not known:
             skip = look.requests[need].decision if need in look.requests else None
-            if skip is None or (early.decision and skip.at >= early.decision.at):
+            if skip is None or (early.decision and skip.number >= early.decision.number):
                 return True
     return False
 

@@ -31,9 +31,8 @@ def was_rolled_back(look: Sighting, key: str, request: Request) -> bool:
     """Whether what it showed has been made anew since its decision, and came out differently."""
     if request.decision is None:
         return False
-    decided = request.decision.at.replace(microsecond=0)  # as an attempt's end is kept
-    ends = (look.tracks[need].completed_at for need in look.task.order.needs[key])
-    return any(end and end >= decided for end in ends) and _differs(look, key, request)
+    ends = (look.tracks[need].completed_after for need in look.task.order.needs[key])
+    return any(end >= request.decision.number for end in ends) and _differs(look, key, request)
 
 
 def _differs(look: Sighting, key: str, request: Request) -> bool:

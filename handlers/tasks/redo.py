@@ -45,7 +45,7 @@ def is_not_yet_redone(look: Sighting, key: str) -> bool:
         return False
     if phase.status is Status.RUNNING and track.attempt and phase.started_at:
         return phase.started_at == track.attempt.stated_start
-    is_old = look.seen.files[key].checkpoint_modified <= track.fresh_after
+    is_old = not track.is_fresh(look.seen.files[key].checkpoint_modified)
     return phase.status is Status.COMPLETED and is_old
 
 

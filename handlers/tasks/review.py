@@ -21,6 +21,7 @@ from handlers.tasks.fallback import follow_fallback
 from handlers.tasks.mirror import edits_for
 from handlers.tasks.night import follow_night
 from handlers.tasks.policy import Gate, Policy
+from handlers.tasks.rewinding import rewound
 from handlers.tasks.runs import Found, current_run
 from handlers.tasks.sighting import Sighting
 from handlers.tasks.trouble import forget_trouble
@@ -34,8 +35,8 @@ def on_task_seen(ctx: Context, seen: TaskSeen) -> Steps[None]:
     run = replace(run, name=task.title, agent=ctx.team.task_agent(task), driven=task.driven)
     if not task.driven:
         run = replace(run, paused=False, stopped=False)
-    if run.set_aside:
-        run = replace(run, tracks=run.set_aside | run.tracks)
+    tracks = (run.set_aside | run.tracks).items()
+    run = replace(run, tracks={key: rewound(track, key, seen, ctx.now) for key, track in tracks})
     ending = "stopped" if run.stopped else None if run.reopened else task.stated_ending
     look = Sighting(
         ctx,

@@ -9,7 +9,7 @@ from cards.request import Caution
 from handlers.destinations import tell
 from handlers.events import TaskSeen
 from handlers.model.checkpoint import Checkpoint
-from handlers.model.request import Request
+from handlers.model.request import Request, last_decision
 from handlers.model.run import Redo, Run, Track
 from handlers.model.status import WAITING, Status
 from handlers.model.task import Task
@@ -76,13 +76,17 @@ class Sighting:
             return None
         if track.work:
             return checkpoint if track.work.has_checkpoint else None
-        fresh = track.inherited or files.checkpoint_modified > track.fresh_after
+        fresh = track.inherited or track.is_fresh(files.checkpoint_modified)
         own = "shared" not in track.told and checkpoint.belongs_to(self.task, key)
         return checkpoint if fresh and own and checkpoint.verdict else None
 
     def set_work(self, key: str, work: Work) -> None:
         self.tracks[key] = replace(self.tracks[key], work=work, status=work.status)
         self.statuses[key] = work.status
+
+    def note_completion(self, key: str, at: datetime | None) -> None:
+        after = last_decision(self.requests.values())
+        self.tracks[key] = replace(self.tracks[key], completed_at=at, completed_after=after)
 
     def skip(self, key: str) -> None:
         """By a decision, or as a branch not taken."""
