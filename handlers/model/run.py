@@ -17,6 +17,10 @@ class Attempt:
     stated_start: datetime | None
     began: datetime  # by the bot's clock, for the timeout
     seen_in: float  # the modification time of the task file that first showed it
+    approval: str = ""  # the request that it spent
+    informed: bool = False  # that file showed the approval, or that the phase was sent back
+    # Set while the file has lost all trace of it: the track's `fresh_after`, for if it returns.
+    lost_with: float | None = None
 
 
 @dataclass(frozen=True)

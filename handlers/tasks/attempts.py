@@ -20,9 +20,12 @@ def follow(look: Sighting, key: str, inherited: bool) -> Steps[bool]:
     """Bring a phase's track up to date. True if the phase has started since the last look."""
     phase, files, old = look.task.phases[key], look.seen.files[key], look.run.tracks.get(key)
     track = old or Track("", Status.PENDING, 0, inherited=inherited)
-    started = phase.status in _BEGUN and _is_new_attempt(track, phase)
+    track = _with_its_attempt_back(track, phase)
+    started = phase.status in _BEGUN and is_new_attempt(track, phase)
 
     if phase.status in WAITING and (old is None or old.status not in WAITING):
+        if (attempt := track.attempt) and attempt.stated_start not in (None, phase.started_at):
+            track = replace(track, attempt=replace(attempt, lost_with=track.fresh_after))
         track = replace(track, inherited=False, told=(), fresh_after=just_now(look.seen))
     elif started:
         track = _begin(look, track, phase, witnessed=old is not None)
@@ -88,7 +91,7 @@ def just_now(seen: TaskSeen) -> float:
     return max(min(seen.modified, seen.read_at), seen.read_at - _FILE_CLOCK_LAG)
 
 
-def _is_new_attempt(track: Track, phase: Phase) -> bool:
+def is_new_attempt(track: Track, phase: Phase) -> bool:
     attempt = track.attempt
     if attempt is None or track.status not in _BEGUN:
         return True
@@ -99,6 +102,17 @@ def _is_new_attempt(track: Track, phase: Phase) -> bool:
     if attempt.stated_start is None or phase.started_at is None:
         return track.status is Status.COMPLETED and phase.started_at is not None
     return phase.started_at.timestamp() > attempt.stated_start.timestamp() + _STATED_TIME_SLACK
+
+
+def _with_its_attempt_back(track: Track, phase: Phase) -> Track:
+    """A start time that vanished and is back is the good copy of the file, and no second start."""
+    attempt = track.attempt
+    if attempt is None or attempt.lost_with is None or phase.status not in _BEGUN:
+        return track
+    if phase.started_at != attempt.stated_start or phase.retries > attempt.retries:
+        return track
+    found = replace(attempt, lost_with=None)
+    return replace(track, status=phase.status, attempt=found, fresh_after=attempt.lost_with)
 
 
 def _begin(look: Sighting, track: Track, phase: Phase, witnessed: bool) -> Track:

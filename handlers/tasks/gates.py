@@ -146,6 +146,9 @@ def _on_start(look: Sighting, key: str) -> Steps[None]:
     if request and approved and _covers(look, key, request):
         look.requests[key] = replace(request, used=True)
         yield look.requests[key]
+        track = look.tracks[key]
+        attempt = track.attempt and replace(track.attempt, approval=request.id)
+        look.tracks[key] = replace(track, attempt=attempt)
         return
     gate = gate_before(look, key)
     if gate is Gate.ASK:
@@ -162,6 +165,8 @@ def _lapse(look: Sighting, key: str, request: Request) -> Ending | None:
     if _is_spent(request):
         return None
     if not look.awaits_start(key):
+        if request.is_open and look.statuses[key] is not Status.SKIPPED:
+            return Ending.NOT_DUE  # it was a stale copy of the file that made it look due
         unneeded = key in look.untaken and request.grants_start
         return Ending.DROPPED if request.is_open or unneeded else None
     if look.ended:

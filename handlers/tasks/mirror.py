@@ -49,8 +49,11 @@ def _phase_edits(look: Sighting, key: str) -> list[Edit]:
         edits.append(Edit(("phases", key, "status"), status.value))
         if status is Status.COMPLETED and not work:
             edits.append(Edit(("phases", key, "completedAt"), timestamp(look.ctx.now)))
-    if status in WAITING:
-        edits += _redo_edits(key, phase, look.tracks[key].redo)
+    attempt, redo = look.tracks[key].attempt, look.tracks[key].redo
+    if status in WAITING or (redo and status is Status.RUNNING):
+        edits += _redo_edits(key, phase, redo)
+    if request and request.withdrawal and attempt and status in (Status.RUNNING, Status.COMPLETED):
+        request = look.ctx.state.request(attempt.approval) or request
     if request is None and (phase.confirmation is None or look.tracks[key].inherited):
         return edits  # whatever an inherited one says is history from before our time
     void = request is None or request.withdrawal or (request.used and look.awaits_start(key))

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from handlers.model.run import Redo
 from handlers.model.status import WAITING, Status
+from handlers.model.task import Phase
 from handlers.model.values import fold
 from handlers.model.work import Work
 from handlers.steps import Steps
@@ -41,12 +42,16 @@ def is_not_yet_redone(look: Sighting, key: str) -> bool:
     track, phase = look.run.tracks.get(key), look.task.phases[key]
     if not (track and track.redo and track.status in WAITING):
         return False
-    if isinstance(phase.sent_back, dict) and phase.sent_back.get("id") == track.redo.id:
+    if has_feedback(phase, track.redo.id):
         return False
     if phase.status is Status.RUNNING and track.attempt and phase.started_at:
         return phase.started_at == track.attempt.stated_start
     is_old = not track.is_fresh(look.seen.files[key].checkpoint_modified)
     return phase.status is Status.COMPLETED and is_old
+
+
+def has_feedback(phase: Phase, redo_id: str) -> bool:
+    return isinstance(phase.sent_back, dict) and phase.sent_back.get("id") == redo_id
 
 
 def forget_the_redone(look: Sighting) -> None:

@@ -15,7 +15,7 @@ from handlers.model.status import FINISHED, WAITING, Status
 from handlers.requests.deciding import withdraw
 from handlers.state import Context
 from handlers.steps import Steps
-from handlers.tasks import attempts, gates, redo
+from handlers.tasks import attempts, copies, gates, redo
 from handlers.tasks.branches import follow_order
 from handlers.tasks.fallback import follow_fallback
 from handlers.tasks.mirror import edits_for
@@ -90,8 +90,12 @@ def _follow_phases(look: Sighting, found: Found) -> Steps[None]:
             yield from outcomes.follow(look, key)
         elif redo.is_not_yet_redone(look, key):
             look.tracks[key], look.statuses[key] = look.run.tracks[key], Status.PENDING
+        elif copies.is_older_than_its_start(look, key):
+            look.tracks[key] = look.run.tracks[key]
+            look.statuses[key] = look.tracks[key].status
         elif (yield from attempts.follow(look, key, key in found.inherited)):
             look.started.add(key)
+            copies.note_whether_informed(look, key)
             starts.disown_if_unapproved(look, key)
         if gates.stays_skipped(look, key):
             look.skip(key)
