@@ -88,8 +88,10 @@ class Courier:
             return None
         post = drawn.post
         card = await self._showcase.with_pictures(channel, post, drawn.card)
-        sent = await self._put(channel, post.where, card, post.message_id, post.reply_to, token)
-        return Delivered(post.id, drawn.drawn, sent.message_id, sent.position, sent.landed)
+        sent, bare = await self._put(
+            channel, post.where, card, post.message_id, post.reply_to, token
+        )
+        return Delivered(post.id, drawn.drawn, sent.message_id, sent.position, sent.landed, bare)
 
     async def _put(
         self,
@@ -99,8 +101,8 @@ class Courier:
         message_id: str | None,
         reply_to: str | None,
         token: str,
-    ) -> Sent:
-        """Edit the message if there is one, or send it; if need be, without its outside text."""
+    ) -> tuple[Sent, bool]:
+        """Edit the message if there is one, or send it. True if it had to go without its text."""
 
         async def put(card: Card, token: str) -> Sent:
             await self._pacer.wait_for(channel.limits(place, editing=message_id is not None))
@@ -110,7 +112,7 @@ class Courier:
             return Sent(message_id, None, place)
 
         try:
-            return await put(card, token)
+            return await put(card, token), False
         except ContentRefused as error:
             log.warning("%s: %s Sending it without the task's text.", place, error)
-            return await put(withheld(self._voice, card), f"{token}-bare")
+            return await put(withheld(self._voice, card), f"{token}-bare"), True

@@ -12,11 +12,11 @@ from handlers.drive.endings import on_synced
 from handlers.drive.outcomes import on_attempt_ended
 from handlers.gateway import on_gateway_state, on_gateway_trouble
 from handlers.requests import reach
+from handlers.requests.checking import check_then_remind
 from handlers.requests.clock import keep_time
 from handlers.requests.posts import on_delivered, on_vanished
-from handlers.requests.silence import on_tick
 from handlers.state import Context
-from handlers.steps import Steps
+from handlers.steps import Remember, Steps
 from handlers.tasks.review import on_task_seen
 from handlers.tasks.runs import on_task_gone
 from handlers.tasks.timers import wake_runs
@@ -29,6 +29,10 @@ def dispatch(ctx: Context, event: events.Event) -> Steps[None]:
         yield from schedules.set_alarms(ctx)
         return
     yield from keep_time(ctx)
+    if isinstance(event, events.Joined | events.Unreached) and event.key:
+        if ctx.state.recall(event.key) is not None:
+            return
+        yield Remember(event.key)
     match event:
         case events.Tap():
             yield from on_tap(ctx, event)
@@ -41,7 +45,7 @@ def dispatch(ctx: Context, event: events.Event) -> Steps[None]:
         case events.FileTrouble():
             yield from on_file_trouble(ctx, event)
         case events.Tick():
-            yield from on_tick(ctx)
+            yield from check_then_remind(ctx)
             yield from wake_runs(ctx)
             yield from reach.report_the_deaf(ctx)
             yield from schedules.ring_alarms(ctx)
@@ -75,12 +79,17 @@ def dispatch(ctx: Context, event: events.Event) -> Steps[None]:
             yield from on_agent_answered(ctx, event)
         case events.Delivered():
             yield from on_delivered(ctx, event)
+            yield from check_then_remind(ctx)  # a reminder may have waited for this
         case events.Vanished():
             yield from on_vanished(ctx, event)
         case events.Listening():
             yield from reach.on_listening(ctx, event)
         case events.Deaf():
             yield from reach.on_deaf(ctx, event)
+        case events.Misheard():
+            yield from reach.on_misheard(ctx, event)
+        case events.Proven():
+            yield from reach.on_proven(ctx, event)
         case events.Joined():
             yield from reach.on_joined(ctx, event)
         case events.Unreached():

@@ -52,6 +52,7 @@ class Message:
 @dataclass(frozen=True)
 class Joined:
     place: Place
+    key: str | None = None  # the same for a redelivery
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,22 @@ class Unreached:
 
     place: Place
     notice: Say | None = None
+    key: str | None = None  # if the platform announced it: the same for a redelivery
+
+
+@dataclass(frozen=True)
+class Misheard:
+    """An account got something that it cannot read, and that may have been an answer."""
+
+    bot: str
+
+
+@dataclass(frozen=True)
+class Proven:
+    """Whether an account would notice if taps stopped getting through to it."""
+
+    bot: str
+    is_so: bool
 
 
 @dataclass(frozen=True)
@@ -76,6 +93,7 @@ class Delivered:
     message_id: str
     position: Position | None
     landed: Place
+    bare: bool = False  # the platform took it only without its text
 
 
 @dataclass(frozen=True)
@@ -245,7 +263,7 @@ class ApprovalUnheard:
     why: str
 
 
-ChatEvent = Tap | Message | Joined | Moved | Unreached
+ChatEvent = Tap | Message | Joined | Moved | Unreached | Misheard | Proven
 FileEvent = TaskSeen | TaskGone | FileTrouble
 DriveEvent = AttemptEnded | PlanRead | PlanTrouble | Synced
 CallerEvent = Asked | Noted | Collected | Retracted | CommandEnded

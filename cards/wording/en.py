@@ -186,6 +186,7 @@ PHRASES = {
     "remind.approved": "⏰ “{phase}” ({task}, {code}) had no answer in {span}, so it went ahead.",
     "remind.skipped": "⏰ “{phase}” ({task}, {code}) had no answer in {span}, so it was skipped.",
     "back": "📡 I was offline for {span} and may have missed taps. If a card still has its buttons, tap again.",
+    "misheard": "📡 I got something that I could not read. If it was your answer, please give it again. The cards here will not go ahead by themselves.",
     "down": "📡 {bot} has not been receiving for {span}: {problem} Cards there do not count down meanwhile.",
     "down.over": "📡 {bot} is receiving again.",
     # News of a task

@@ -186,6 +186,7 @@ PHRASES = {
     "remind.approved": "⏰ 「{phase}」（{task}，{code}）等待 {span}无人回复，已自动继续。",
     "remind.skipped": "⏰ 「{phase}」（{task}，{code}）等待 {span}无人回复，已自动跳过。",
     "back": "📡 我离线了 {span}。这期间点过的按钮可能没有送达，仍带按钮的卡片请再点一次。",
+    "misheard": "📡 我收到一条读不懂的消息。如果那是你的答复，请再答复一次。这里的卡片不会自动继续了。",
     "down": "📡 {bot} 已经 {span}收不到消息：{problem} 这期间那边的卡片不计时。",
     "down.over": "📡 {bot} 已恢复。",
     # News of a task

@@ -10,7 +10,7 @@ from handlers.chat.prompts import ENDINGS, ask_for_words
 from handlers.destinations import is_trusted
 from handlers.drive.steering import applies, steer
 from handlers.events import Tap
-from handlers.model.post import Kind, Post
+from handlers.model.post import Kind, Post, twin_id
 from handlers.model.request import Request
 from handlers.model.team import Approver
 from handlers.requests.deciding import (
@@ -28,18 +28,18 @@ from handlers.steps import TIDY_UP, Remember, Say, SendFile, Show, Steps, Toast
 
 
 def on_tap(ctx: Context, tap: Tap) -> Steps[None]:
-    # A repeated decision finds its request closed, but a repeated Resume would resume again.
-    decides = tap.action and tap.action.verb in ENDINGS and not tap.action.verb.takes_words
-    if tap.key and not (decides or tap.words.strip()):
-        if ctx.state.recall(tap.key) is not None:
-            yield Toast(ctx.voice.say("answer.repeated"), "info")
-            return
+    # By id, never "the one that is open": an old card must not approve new work.
+    about = tap.action.target if tap.action and tap.action.verb.is_about_a_request else None
+    request = ctx.state.request(about) if about else None
+    # Even a refused tap is remembered: by the time of a replay, its sender may be allowed.
+    if tap.key and ctx.state.recall(tap.key) is None:
         yield Remember(tap.key)
+    elif tap.key and (request is None or request.is_open):  # a closed one tells its outcome
+        yield Toast(ctx.voice.say("answer.repeated"), "info")
+        return
     if tap.action and not tap.action.verb.is_about_a_request:
         yield from _steer(ctx, tap, tap.action)
         return
-    # By id, never "the one that is open": an old card must not approve new work.
-    request = ctx.state.request(tap.action.target) if tap.action else None
     post = _tapped_post(ctx, tap, request) if request else None
     if tap.action is None or request is None or post is None or not _offers(request, tap.action):
         yield Toast(ctx.voice.say("answer.unknown_button"))
@@ -114,7 +114,7 @@ def _tapped_post(ctx: Context, tap: Tap, request: Request) -> Post | None:
         if post.where.chat_key == tap.place.chat_key and is_trusted(ctx, post):
             # A send that timed out may have arrived all the same. That copy counts as well.
             place = replace(post.where, account=tap.place.account)
-            twin = Post(f"twin {key}", Kind.CARD, place, (request.id,), ctx.now)
+            twin = Post(twin_id(key), Kind.CARD, place, (request.id,), ctx.now)
             return replace(twin, message_id=tap.message_id)
     return None
 

@@ -19,6 +19,7 @@ class Position:
 
 class Kind(StrEnum):
     CARD = "card"
+    FORMER = "former"  # a card that another has replaced: it can be answered, but runs no clock
     REMINDER = "reminder"
     LIST = "list"
     PROGRESS = "progress"
@@ -44,6 +45,8 @@ class Post:
     run_id: str | None = None  # of a progress card
     asks_for: Verb | None = None  # a reply to it is the words for this button
     asks_whom: str | None = None  # if it comes from this approver
+    shown_at: datetime | None = None  # when the platform last took it, or an edit of it
+    late_words_by: datetime | None = None  # what was typed in an outage may arrive until then
 
     @property
     def where(self) -> Place:
@@ -68,6 +71,11 @@ class Post:
         return self.message_id is not None and not self.refused
 
 
+def twin_id(message_key: str) -> str:
+    """The id of a card that is not the latest that we know to have sent to its chat."""
+    return f"twin {message_key}"
+
+
 @dataclass(frozen=True)
 class Chatter:
     """The last two people to speak in a room: for any one sender, enough to find another."""
@@ -85,6 +93,7 @@ class Link:
     problem: str | None = None
     failing_since: datetime | None = None  # in this process
     told: bool = False  # the other accounts' chats know that it is down
+    unproven: bool = False  # it cannot tell whether taps get through to it
 
 
 @dataclass(frozen=True)

@@ -8,15 +8,16 @@ from cards.request import Hearing, as_heard, outcome_card, question_card, with_o
 from handlers.destinations import places_for
 from handlers.events import Delivered, Vanished
 from handlers.model.place import Place
-from handlers.model.post import Kind, Position, Post
+from handlers.model.post import Kind, Position, Post, twin_id
 from handlers.model.request import Request
 from handlers.model.run import Night
 from handlers.requests.clock import start_or_stop
 from handlers.state import Context
-from handlers.steps import PROGRESS, TIDY_UP, Show, Steps
+from handlers.steps import PROGRESS, TIDY_UP, Say, Show, Steps
 from handlers.tasks.policy import night_by, preferences_of
 
 _SOONEST_RETRY, _LATEST_RETRY = timedelta(minutes=1), timedelta(hours=1)
+_MOST_OF_THE_WAIT = 0.75  # a new card leaves people the rest, however long the last one waited
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,10 @@ def post_cards(ctx: Context, request: Request) -> Steps[Request]:
     places = places_for(ctx, request.brief.agent, request.task_agent, refused)
     for place in places:
         if place.room not in served:
-            yield from _send_card(ctx, request, place)
+            yield from send_card(ctx, request, place)
+    unproven = {link.bot for link in ctx.state.links().values() if link.unproven}
+    if unproven and any(post.place.bot in unproven for post in ctx.state.posts_of(request.id)):
+        request = yield from leave_to_people(ctx, request)
     if refused and not places and not served and request.retry_at is None:
         wait = min(max(ctx.now - request.opened_at, _SOONEST_RETRY), _LATEST_RETRY)
         request = replace(request, retry_at=ctx.now + wait)
@@ -46,11 +50,34 @@ def try_again(ctx: Context, request: Request, bot: str | None = None) -> Steps[N
     for place in refused:
         if place.room not in served and bot in (None, place.bot):
             served.add(place.room)
-            yield from _send_card(ctx, request, place)
+            yield from send_card(ctx, request, place)
     if request.retry_at:
         request = replace(request, retry_at=None)
         yield request
     yield from post_cards(ctx, request)
+
+
+def send_card(
+    ctx: Context, request: Request, place: Place, instead_of: Post | None = None
+) -> Steps[None]:
+    """An earlier card there stays on record, since people may still reply to it."""
+    post = Post(f"{request.id} {place}", Kind.CARD, place, (request.id,), ctx.now)
+    for earlier in (ctx.state.post(post.id), instead_of):
+        if earlier and earlier.message_id:
+            name = twin_id(earlier.where.message_key(earlier.message_id))
+            yield replace(earlier, id=name, kind=Kind.FORMER)
+            post = replace(post, late_words_by=earlier.late_words_by)
+    yield post
+    yield Show(place, post.id)
+
+
+def leave_to_people(ctx: Context, request: Request) -> Steps[Request]:
+    """Silence proves nothing where people may not have seen the question, or been heard."""
+    if request.rules != request.rules.held():
+        request = replace(request, rules=request.rules.held())
+        yield request
+        yield from redraw(ctx, request)
+    return request
 
 
 def redraw(ctx: Context, request: Request) -> Steps[None]:
@@ -98,22 +125,37 @@ def on_delivered(ctx: Context, event: Delivered) -> Steps[None]:
     post = ctx.state.post(event.post_id)
     if post is None:
         return
+    is_new = post.message_id is None
     position = post.position or event.position or Position(ctx.now)
     post = replace(
         post, message_id=event.message_id, position=position, landed=event.landed, drawn=event.drawn
     )
-    yield post
+    yield replace(post, shown_at=ctx.now)
     if post.is_behind:  # it changed while it was being sent
         yield Show(post.place, post.id, PROGRESS)
     if post.kind is Kind.CARD and (request := _open_request(ctx, post)):
+        if event.bare:
+            request = yield from leave_to_people(ctx, request)
+        most = max(request.reminded_at, request.rules.fall_back_after * _MOST_OF_THE_WAIT)
+        if is_new and request.banked > most and not request.past_deadline:
+            request = replace(request, banked=most)
+            yield request
         yield from start_or_stop(ctx, request, ctx.now)
 
 
 def on_vanished(ctx: Context, event: Vanished) -> Steps[None]:
     post = ctx.state.post(event.post_id)
-    if post and post.kind is Kind.CARD and (request := _open_request(ctx, post)):
-        yield from _send_card(ctx, request, post.place)
+    request = ctx.state.request(post.request_ids[0]) if post and post.kind is Kind.CARD else None
+    if post is None or request is None:
+        return
+    if request.is_open:
+        yield from send_card(ctx, request, post.place, instead_of=post)
+        request = yield from leave_to_people(ctx, request)
         yield from start_or_stop(ctx, request, ctx.now)
+    else:
+        yield replace(post, drawn=_look(request))
+        outcome = outcome_card(ctx.voice, request.outcome)
+        yield Say(post.where, outcome, reply_to=post.message_id, urgency=TIDY_UP)
 
 
 def _served_and_refused(ctx: Context, request: Request) -> tuple[set[str], list[Place]]:
@@ -121,12 +163,6 @@ def _served_and_refused(ctx: Context, request: Request) -> tuple[set[str], list[
     cards = [post for post in ctx.state.posts_of(request.id) if post.kind is Kind.CARD]
     served = {post.place.room for post in cards if not post.refused}
     return served, [post.place for post in cards if post.refused]
-
-
-def _send_card(ctx: Context, request: Request, place: Place) -> Steps[None]:
-    post = Post(f"{request.id} {place}", Kind.CARD, place, (request.id,), ctx.now)
-    yield post
-    yield Show(place, post.id)
 
 
 def _open_request(ctx: Context, card: Post) -> Request | None:

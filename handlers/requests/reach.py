@@ -2,22 +2,26 @@
 
 from dataclasses import replace
 from datetime import timedelta
+from itertools import pairwise
 
 from cards.card import note
 from handlers.destinations import is_configured, seats
-from handlers.events import Deaf, Joined, Listening, Moved, Unreached
+from handlers.events import Deaf, Joined, Listening, Misheard, Moved, Proven, Unreached
 from handlers.model.place import Place
 from handlers.model.plan import Alarm
 from handlers.model.post import Link, Move
+from handlers.model.request import Request
 from handlers.model.run import room_tag
 from handlers.requests.clock import answerable_cards, start_or_stop
-from handlers.requests.posts import post_cards, try_again
+from handlers.requests.posts import leave_to_people, post_cards, try_again
 from handlers.state import Context
 from handlers.steps import Alive, Review, Say, Steps
 
 # Telegram keeps an unfetched tap this long. Feishu keeps none, but tells the person at once.
 _TAP_LIFETIME = timedelta(seconds=150)
 _STAYS_DOWN = timedelta(minutes=5)
+# Feishu does not hand over what was missed. It offers each message again, at these ages.
+_FEISHU_OFFERS = [timedelta(seconds=age) for age in (0, 15, 315, 3_915, 25_515)]
 
 
 def on_started(ctx: Context) -> Steps[None]:
@@ -46,19 +50,37 @@ def on_deaf(ctx: Context, event: Deaf) -> Steps[None]:
 def on_listening(ctx: Context, event: Listening) -> Steps[None]:
     link = ctx.state.links().get(event.bot)
     away = ctx.now - link.deaf_since if link and link.deaf_since else timedelta()
-    yield Link(event.bot)
+    yield Link(event.bot, unproven=bool(link and link.unproven))
     yield Alarm(f"down {event.bot}", None)
     if link and link.told:
         for place in _other_chats(ctx, event.bot):
             yield Say(place, note(ctx.voice.say("down.over", bot=event.bot)))
     waiting: dict[Place, None] = {}
     for request in ctx.state.open_requests():
+        yield from _expect_late_words(ctx, request, event.bot, away)
         yield from try_again(ctx, request, event.bot)
         if away > _TAP_LIFETIME:
             waiting |= dict.fromkeys(card.place for card in answerable_cards(ctx, request))
     for place in waiting:
         if place.bot == event.bot:
             yield Say(place, note(ctx.voice.say("back", span=ctx.voice.span(away.total_seconds()))))
+
+
+def on_proven(ctx: Context, event: Proven) -> Steps[None]:
+    link = ctx.state.links().get(event.bot) or Link(event.bot, deaf_since=ctx.now)
+    yield replace(link, unproven=not event.is_so)
+    for request in ctx.state.open_requests():
+        yield from post_cards(ctx, request)
+
+
+def on_misheard(ctx: Context, event: Misheard) -> Steps[None]:
+    asking: dict[Place, None] = {}
+    for request in ctx.state.open_requests():
+        places = [post.place for post in ctx.state.posts_of(request.id) if post.delivered]
+        places = [place for place in places if place.bot == event.bot]
+        if places and request != (yield from leave_to_people(ctx, request)):
+            asking[places[0]] = None
+    yield from (Say(place, note(ctx.voice.say("misheard"))) for place in asking)
 
 
 def report_the_deaf(ctx: Context) -> Steps[None]:
@@ -104,6 +126,14 @@ def on_moved(ctx: Context, event: Moved) -> Steps[None]:
     if event.notice and not event.notice.replaces:
         yield Say(replace(event.place, chat=event.new_chat), event.notice.card)
     yield from on_unreached(ctx, Unreached(event.place))
+
+
+def _expect_late_words(ctx: Context, request: Request, bot: str, away: timedelta) -> Steps[None]:
+    pauses = (then - first for first, then in pairwise(_FEISHU_OFFERS) if first < away)
+    by = ctx.now + max(pauses, default=timedelta())
+    for post in ctx.state.posts_of(request.id):
+        if post.place.bot == bot and post.place.channel == "feishu" and post.message_id:
+            yield replace(post, late_words_by=max(by, post.late_words_by or by))
 
 
 def _other_chats(ctx: Context, bot: str) -> list[Place]:
