@@ -6,7 +6,7 @@ _KEPT = 50_000
 
 
 class Repeats:
-    """The ledger knows a repeated message, but not a repeated "the bot was removed"."""
+    """The ledger knows only what it has stored, and not a tap that was told it had failed."""
 
     def __init__(self) -> None:
         self._taken: OrderedDict[object, None] = OrderedDict()
@@ -15,7 +15,7 @@ class Repeats:
         return key in self._taken
 
     def add(self, key: object) -> None:
-        """Only once it is stored: a repeat is acknowledged unread."""
+        """Only once it is answered for good: a repeat is acknowledged unread."""
         self._taken[key] = None
         if len(self._taken) > _KEPT:
             self._taken.popitem(last=False)

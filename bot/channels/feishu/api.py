@@ -3,6 +3,8 @@
 import asyncio
 import json
 import logging
+import re
+from contextlib import suppress
 from typing import Any
 
 import aiohttp
@@ -32,7 +34,7 @@ class _TokenRejected(TryAgain):
 
 
 _REACTIONS: dict[tuple[int, ...], tuple[type[ChannelError], str]] = {
-    (99991661, 99991663): (_TokenRejected, ""),
+    (99991661, 99991663, 99991664, 99991665, 99991668): (_TokenRejected, ""),
     (10003, 10014, 10015, 1000040345): (
         CredentialsRejected,
         "Check FEISHU_APP_ID and FEISHU_APP_SECRET (appId and appSecret).",
@@ -44,11 +46,12 @@ _REACTIONS: dict[tuple[int, ...], tuple[type[ChannelError], str]] = {
     (99991672, 230027): (Unreachable, "Grant that scope in the console, and publish a version."),
     (99991403,): (Unreachable, "This month's API quota is spent. Upgrade the plan, or wait."),
     (230002,): (Unreachable, "Add the bot to the group."),
+    (232009,): (Unreachable, "That group was disbanded. Take it out of the settings."),
     (230006,): (Unreachable, "Add the Bot feature to the app, and publish a version."),
     (230013,): (Unreachable, "Widen the app's availability to this person, and publish a version."),
     (230018, 230035): (Unreachable, "Let the bot speak in that group."),
     (99992361,): (Unreachable, "That open id is another app's. Use the union id that /id gives."),
-    (230011, 230019, 230031): (MessageGone, ""),
+    (230011, 230019, 230031, 230050, 230110, 231003): (MessageGone, ""),
     (230022, 230025, 230028, 230099, 234001, 234006, 234010, 234011, 234039): (ContentRefused, ""),
     (230001,): (ContentRefused, "Compare the chat's id in the settings with what /id says."),
     (1, 1000040343, 230020, 230049, 99991400): (TryAgain, ""),
@@ -99,22 +102,32 @@ class FeishuApi:
             async with self.session.request(
                 method, base + path, headers=headers, **_encoded(body)
             ) as reply:
-                answer: Json = await reply.json(content_type=None)
-                code = answer["code"]  # the body decides, whatever the HTTP status
+                answer = _read(await reply.read())
+        code = answer["code"]  # the body decides, whatever the HTTP status
         if code == 0:
             return answer
         if log_id := reply.headers.get("X-Tt-Logid"):
             log.info("Feishu's log id for error %s: %s", code, log_id)
-        busy = reply.status == 429 or reply.status >= 500
+        busy = code is None or reply.status == 429 or reply.status >= 500
         kind, fix = next(
             (reaction for codes, reaction in _REACTIONS.items() if code in codes),
             (TryAgain if busy else Unreachable, ""),
         )
-        problem = f"Feishu error {code}: {str(answer.get('msg'))[:400]}. {fix}".strip()
-        reset = reply.headers.get("x-ogw-ratelimit-reset", "")
-        raise (
-            TryAgain(problem, int(reset)) if kind is TryAgain and reset.isdigit() else kind(problem)
+        problem = (
+            f"Feishu error {code or reply.status}: {str(answer.get('msg'))[:400]}. {fix}".strip()
         )
+        reset = reply.headers.get("x-ogw-ratelimit-reset", "")
+        if kind is TryAgain and re.fullmatch("[0-9]{1,4}", reset):
+            raise TryAgain(problem, int(reset))
+        raise kind(problem)
+
+
+def _read(body: bytes) -> Json:
+    """A gateway in between may answer with a page of its own."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(answer := json.loads(body), dict) and "code" in answer:
+            return answer
+    return {"code": None, "msg": "an unreadable answer"}
 
 
 def _encoded(body: Json | None) -> Json:

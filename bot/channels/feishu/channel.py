@@ -22,7 +22,7 @@ from cards.card import Card
 from cards.render.feishu import render_card, render_message
 from cards.request import Hearing
 from cards.wording import Voice
-from handlers.events import Message, Tap
+from handlers.events import Message, Misheard, Tap
 from handlers.model.place import Place
 from handlers.steps import Toast
 
@@ -36,7 +36,9 @@ class FeishuChannel:
         self._name = account.account_id
         self._voice = voice
         self._api = FeishuApi(account, clock)
-        self._webhook = account.webhook and FeishuWebhook(account, account.webhook, clock)
+        self._webhook = account.webhook and FeishuWebhook(
+            account, account.webhook, self._api, clock
+        )
         self._open_id: str | None = None
         self._hears_all = False
 
@@ -45,7 +47,7 @@ class FeishuChannel:
             self._open_id = str((await self._api.call("GET", "/bot/v3/info"))["bot"]["open_id"])
         take = partial(self._take, inbox=inbox, open_id=self._open_id)
         if self._webhook:
-            await self._webhook.listen(take, inbox.all_heard)
+            await self._webhook.listen(take, inbox)
         async with connect(self._api) as socket:
             await inbox.all_heard()
             while True:
@@ -116,14 +118,12 @@ class FeishuChannel:
     async def _take(
         self, payload: bytes, acknowledge: Acknowledge, inbox: Inbox, open_id: str
     ) -> None:
-        try:
-            event = to_event(json.loads(payload), self._name, open_id)
-        except Exception:
-            log.warning("feishu:%s: passed over an unreadable event", self._name)
-            event = None
+        event = to_event(payload, self._name, open_id)
         if event is None:
             await acknowledge(200, None)
             return
+        if isinstance(event, Misheard):
+            log.warning("feishu:%s: got an event that cannot be read", self._name)
         if isinstance(event, Message) and not (event.private or event.mentions_bot):
             self._hears_all = True
         failed = Toast(self._voice.say("answer.failed")) if isinstance(event, Tap) else None

@@ -9,50 +9,56 @@ from typing import Any
 from bot.channels.feishu.api import Json
 from cards.card import Action
 from cards.render.feishu import WORDS
-from handlers.events import ChatEvent, Joined, Message, Sender, Tap, Unreached
+from handlers.events import ChatEvent, Joined, Message, Misheard, Sender, Tap, Unreached
 from handlers.model.place import Place
 from handlers.model.post import Position
 
 # Tells Feishu how an event ended: a status, and the response to a click.
 Acknowledge = Callable[[int, Json | None], Awaitable[None]]
 
+_LONGEST_ID = 256
 _MENTION_KEY = re.compile(r"@_user_\d+")
 
 
-def to_event(envelope: Json, account: str, bot_open_id: str) -> ChatEvent | None:
-    event = envelope["event"]
-    match envelope["header"]["event_type"]:
+def to_event(payload: bytes, account: str, bot_open_id: str) -> ChatEvent | None:
+    """None for an event of a kind that we have no use for."""
+    try:
+        return _event(json.loads(payload), account, bot_open_id)
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+        return Misheard(f"feishu:{account}")
+
+
+def _event(envelope: Json, account: str, bot_open_id: str) -> ChatEvent | None:
+    header = envelope.get("header", {})  # the older schema has none, and nothing for us
+    event, event_id = envelope.get("event", {}), header.get("event_id")
+    key = f"feishu event {_id(event_id)}" if event_id else None
+    match header.get("event_type"):
         case "im.message.receive_v1":
             return _message(event, account, bot_open_id)
         case "card.action.trigger":
-            return _tap(event, account, envelope["header"].get("event_id"))
+            return _tap(event, account, f"feishu tap {event_id}" if key else None)
         case "im.chat.member.bot.added_v1":
-            return Joined(Place("feishu", account, event["chat_id"]))
+            return Joined(Place("feishu", account, _id(event["chat_id"])), key)
         case "im.chat.member.bot.deleted_v1" | "im.chat.disbanded_v1":
-            return Unreached(Place("feishu", account, event["chat_id"]))
+            return Unreached(Place("feishu", account, _id(event["chat_id"])), key=key)
     return None
 
 
 def position_of(message: Json) -> Position:
-    return Position(datetime.fromtimestamp(int(message["create_time"]) / 1000, UTC))
+    if not 0 <= (milliseconds := int(str(message["create_time"]))) < 10**13:
+        raise ValueError("no time")
+    return Position(datetime.fromtimestamp(milliseconds / 1000, UTC))
 
 
-def _tap(event: Json, account: str, event_id: str | None) -> Tap:
+def _tap(event: Json, account: str, key: str | None) -> Tap:
     action, context = event["action"], event["context"]
     data = str(action.get("name")).replace("_", ":")
     if isinstance(value := action.get("value"), dict) and value:
         data = f"{value.get('do')}:{value.get('gate')}"
-    words = str((action.get("form_value") or {}).get(WORDS) or "")
-    place = Place("feishu", account, context["open_chat_id"])
+    words = _storable(str((action.get("form_value") or {}).get(WORDS) or ""))
+    place = Place("feishu", account, _id(context["open_chat_id"]))
     sender = Sender(_ids(event["operator"]))
-    return Tap(
-        place,
-        context["open_message_id"],
-        sender,
-        Action.unpack(data),
-        words,
-        event_id and f"feishu tap {event_id}",
-    )
+    return Tap(place, _id(context["open_message_id"]), sender, Action.unpack(data), words, key)
 
 
 def _message(event: Json, account: str, bot_open_id: str) -> Message:
@@ -66,25 +72,38 @@ def _message(event: Json, account: str, bot_open_id: str) -> Message:
 
     # A message in a thread names the thread's first message as its parent, whatever it is about.
     topic = message.get("root_id") if message.get("thread_id") else None
+    message_id, parent = _id(message["message_id"]), message.get("parent_id")
     return Message(
-        key=f"feishu {account} {message['message_id']}",  # a redelivery has another event id
-        shared_key=f"feishu {message['message_id']}",
-        place=Place("feishu", account, message["chat_id"], topic or None),
-        message_id=message["message_id"],
+        key=f"feishu {account} {message_id}",  # a redelivery has another event id
+        shared_key=f"feishu {message_id}",
+        place=Place("feishu", account, _id(message["chat_id"]), _id(topic) if topic else None),
+        message_id=message_id,
         position=position_of(message),
         sender=Sender(
             _ids(sender["sender_id"]), kind="person" if sender["sender_type"] == "user" else "bot"
         ),
-        text=_MENTION_KEY.sub(spell, _text(message)),
+        text=_storable(_MENTION_KEY.sub(spell, _text(message))),
         private=message["chat_type"] == "p2p",
         mentions_bot=bool(ours),
-        reply_to=message.get("parent_id") or None,
+        reply_to=_id(parent) if parent else None,
     )
 
 
 def _ids(user: Json) -> tuple[str, ...]:
     """The union id first: it is the same for all of one developer's apps."""
-    return tuple(filter(None, map(user.get, ("union_id", "open_id", "user_id")))) or ("unknown",)
+    ids = filter(None, map(user.get, ("union_id", "open_id", "user_id")))
+    return tuple(map(_id, ids)) or ("unknown",)
+
+
+def _id(value: object) -> str:
+    if isinstance(value, str) and 0 < len(value) <= _LONGEST_ID and value.isprintable():
+        return value
+    raise ValueError("no id")
+
+
+def _storable(text: str) -> str:
+    """JSON can hold half of a surrogate pair, and the ledger cannot."""
+    return text.encode(errors="replace").decode()
 
 
 def _text(message: Json) -> str:
@@ -94,7 +113,7 @@ def _text(message: Json) -> str:
     if message["message_type"] == "text":
         return str(content["text"])
     if "content" not in content:  # under a locale's name
-        content = next(value for value in content.values() if isinstance(value, dict))
+        content = next((value for value in content.values() if isinstance(value, dict)), {})
     lines = ("".join(map(_node_text, line)) for line in content["content"])
     return "\n".join((content.get("title") or "", *lines))
 

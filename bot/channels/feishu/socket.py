@@ -2,6 +2,7 @@
 
 import base64
 import json
+import logging
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -14,11 +15,14 @@ from yarl import URL
 
 from bot.channels.channel import TryAgain
 from bot.channels.feishu.api import FeishuApi, Json
+from bot.channels.feishu.fragments import Fragments
 from bot.channels.http import network_errors
+
+log = logging.getLogger(__name__)
 
 _CONTROL, _DATA = 0, 1
 _PONG_SECONDS = 10
-_FRAGMENT_SECONDS = 5
+_LONGEST_PAUSE = 86_400
 _TOO_MANY_CONNECTIONS = "1000040350"
 
 
@@ -38,18 +42,28 @@ class Socket:
         self._ping_interval = 120.0
         self._ping_at = 0.0
         self._dead_at: float | None = None
-        self._fragments: dict[str, tuple[float, dict[int, bytes]]] = {}
+        self._fragments = Fragments()
         self._configure(endpoint.get("ClientConfig"))
 
     async def receive(self) -> Delivery | None:
         """The next event, or None for any other sign of life."""
-        frame = Frame.FromString(await self._next_message())
+        message = await self._next_message()
+        try:
+            return self._read(message)
+        except Exception:  # the codec has no one kind of error, and the next frame may be a tap
+            log.warning("Feishu sent a frame that cannot be read.")
+            return None
+
+    def _read(self, message: bytes) -> Delivery | None:
+        frame = Frame.FromString(message)
         headers = {header.key: header.value for header in frame.headers}
         if frame.method == _CONTROL and headers.get("type") == "pong" and frame.payload:
             self._configure(json.loads(frame.payload))
         if frame.method != _DATA or headers.get("type") != "event":
             return None
-        payload = self._assemble(headers, frame.payload)
+        if not frame.IsInitialized():
+            raise ValueError("it could not be returned as an acknowledgement")
+        payload = self._fragments.add(headers, frame.payload, time.monotonic())
         return None if payload is None else Delivery(payload, frame)
 
     async def acknowledge(
@@ -94,21 +108,11 @@ class Socket:
         with network_errors(self._url, "Reconnecting."):
             await self._websocket.send_bytes(frame.SerializeToString())
 
-    def _configure(self, config: Json | None) -> None:
-        self._ping_interval = (config or {}).get("PingInterval") or self._ping_interval
-        self._ping_at = min(self._ping_at, time.monotonic() + self._ping_interval)
-
-    def _assemble(self, headers: dict[str, str], payload: bytes) -> bytes | None:
-        total, now = int(headers.get("sum", 1)), time.monotonic()
-        if total <= 1:
-            return payload
-        self._fragments = {key: held for key, held in self._fragments.items() if held[0] > now}
-        _, parts = self._fragments.pop(headers["message_id"], (0, {}))
-        parts[int(headers["seq"])] = payload
-        if len(parts) < total:
-            self._fragments[headers["message_id"]] = (now + _FRAGMENT_SECONDS, parts)
-            return None
-        return b"".join(part for _, part in sorted(parts.items()))
+    def _configure(self, config: object) -> None:
+        match config:
+            case {"PingInterval": int(seconds) | float(seconds)} if 0 < seconds <= _LONGEST_PAUSE:
+                self._ping_interval = seconds
+                self._ping_at = min(self._ping_at, time.monotonic() + seconds)
 
 
 @asynccontextmanager

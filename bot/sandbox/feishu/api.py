@@ -1,5 +1,6 @@
 """Feishu's REST API as an app sees it."""
 
+import re
 from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
@@ -29,14 +30,19 @@ CHAT_SENDS = Limit("messages to a chat", 5, seconds=1)
 MESSAGE_PATCHES = Limit("patches of a message", 5, seconds=1)
 API_LIMITS = (Limit("calls of an API", 50, seconds=1), Limit("calls of an API", 1000, seconds=60))
 UUID_LIFETIME = timedelta(hours=1)
+PHONE_OR_EMAIL = re.compile(r"(?<![0-9])1[3-9][0-9]{9}(?![0-9])|\w@\w+\.\w")
 
 UNKNOWN_APP = 10003
 WRONG_SECRET = 10014
 ENDPOINT_REFUSED = 1000040345
+ANOTHER_APP = 210508
 NOT_IN_CHAT = 230002
 RECALLED = 230011
 CHAT_RATE_LIMITED = 230020
+FILTERED = 230028
 TOO_OLD = 230031
+ERASED = 230110
+QUOTA_SPENT = 99991403
 FOREIGN_OPEN_ID = 99992361
 
 
@@ -52,6 +58,10 @@ class EndpointBody(Shape):
 
 class NoQuery(Shape):
     pass
+
+
+class AppQuery(Shape):
+    lang: Literal["zh_cn", "en_us", "ja_jp"]
 
 
 class SendQuery(Shape):
@@ -74,6 +84,16 @@ class ReplyBody(NewMessage):
 
 class PatchBody(Shape):
     content: str
+
+
+def _app_info(app: FeishuApp, incoming: Incoming) -> Json:
+    incoming.query(AppQuery)
+    if incoming.request.match_info["app_id"] not in ("me", app.app_id):
+        raise Violation("insufficient permission level", code=ANOTHER_APP)
+    how = {"callback_type": "websocket"}
+    if app.request_url:
+        how = {"callback_type": "webhook", "request_url": app.request_url}
+    return {"app": {"app_id": app.app_id, "app_name": app.name, "callback_info": how}}
 
 
 class OpenApi:
@@ -104,6 +124,7 @@ class OpenApi:
             ("upload_image", "POST", f"{IM}/images", partial(upload_image, self._tenant)),
             ("upload_file", "POST", f"{IM}/files", partial(upload_file, self._tenant)),
             ("scopes", "GET", "/open-apis/application/v6/scopes", list_scopes),
+            ("app_info", "GET", "/open-apis/application/v6/applications/{app_id}", _app_info),
             ("create_chat", "POST", f"{IM}/chats", self._groups.create),
             ("is_in_chat", "GET", f"{chat}/members/is_in_chat", self._groups.is_in_chat),
             ("add_members", "POST", f"{chat}/members", self._groups.add_members),
@@ -195,7 +216,10 @@ class OpenApi:
         return self.tokens.bearer(incoming.request.headers.get("Authorization", ""))
 
     def _read(self, app: FeishuApp, incoming: Incoming, message_type: str, content: str) -> Content:
-        return read_content(message_type, content, len(incoming.raw), self._tenant.directory(app))
+        read = read_content(message_type, content, len(incoming.raw), self._tenant.directory(app))
+        if self._tenant.filters_content and PHONE_OR_EMAIL.search(read.text):
+            raise Refusal("The messages do NOT pass the audit", code=FILTERED)
+        return read
 
     def _recipient(self, app: FeishuApp, id_type: str, receive_id: str) -> Chat:
         if id_type == "chat_id" and receive_id.startswith("oc_"):
@@ -219,12 +243,18 @@ class OpenApi:
         if posted is None:
             raise Violation("message_id names no message", code=BAD_PARAMETER)
         self._joined(app, posted.shown.chat)
+        if posted.erased:
+            raise Refusal("The message has been deleted", code=ERASED)
         if posted.recalled:
             raise Refusal("The message was withdrawn", code=RECALLED)
         return posted
 
     def _charge(self, method: str, app: FeishuApp, *own: Quota) -> None:
         check_scope(app, method)
+        if app.quota_spent:
+            raise Refusal(
+                "This month's API call quota has been exceeded", status=429, code=QUOTA_SPENT
+            )
         quotas: list[Quota] = [*own, *((limit, (app, method)) for limit in API_LIMITS)]
         if excess := self._world.rates.charge(self._world.now(), quotas):
             reason = f"rate limit: over {excess.limit}"

@@ -13,6 +13,7 @@ _NEEDED_BY = {
     "im:message:send_as_bot": ("send", "reply", "patch"),
     "im:message.reactions:write_only": ("react", "unreact"),
     "im:resource": ("upload_image", "upload_file"),
+    "application:application:self_manage": ("app_info",),
     "im:chat:create": ("create_chat",),
     "im:chat.members:read": ("is_in_chat",),
     "im:chat.members:write_only": ("add_members",),

@@ -14,7 +14,7 @@ from bot.sandbox.chat import Json
 
 def seal(payload: Json, encrypt_key: str) -> bytes:
     """The request's body, which without a key is the payload in the clear."""
-    plain = json.dumps(payload, ensure_ascii=False).encode()
+    plain = json.dumps(payload, ensure_ascii=False).encode(errors="backslashreplace")
     if not encrypt_key:
         return plain
     iv = secrets.token_bytes(AES.block_size)

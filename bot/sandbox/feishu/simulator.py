@@ -29,7 +29,7 @@ class FeishuSimulator(Simulator):
     _METHODS = (
         "token", "bot_info", "endpoint", "send", "reply", "patch", "react", "unreact",
         "upload_image", "upload_file", "scopes", "create_chat", "is_in_chat", "add_members",
-        "add_managers", "register",
+        "add_managers", "register", "app_info",
     )  # fmt: skip
     _ANSWER_TIMEOUT = 3.0
 
@@ -99,7 +99,7 @@ class FeishuSimulator(Simulator):
         if not await webhook.verify():
             return False
         previous = self._webhooks.get(app)
-        self._webhooks[app] = webhook
+        self._webhooks[app], app.request_url = webhook, url
         for body in previous.retire() if previous else self._gateway.withdraw(app):
             webhook.publish(body)
         webhook.reachable = True  # it has just answered
@@ -119,8 +119,12 @@ class FeishuSimulator(Simulator):
         rich: bool = False,
         in_thread: bool = False,
         fragments: int = 1,
+        missed: bool = False,
     ) -> ChatMessage:
-        """`topic` is a thread's id; `in_thread` opens a thread if the message is in none."""
+        """`topic` is a thread's id; `in_thread` opens a thread if the message is in none.
+
+        A `missed` message reaches no app until it is redelivered.
+        """
         self._tenant.people[person.number] = person
         room = self._tenant.chats[chat]
         mentioned = room.apps[0] if mention else None
@@ -144,13 +148,34 @@ class FeishuSimulator(Simulator):
             if in_scope and (app.hears_bots or not person.is_bot):
                 event = events.message_event(app, person, message)
                 self._delivered[posted.shown.id].append((app, event))
-                self._publish(app, events.MESSAGE, event, fragments)
+                if not missed:
+                    self._publish(app, events.MESSAGE, event, fragments)
         return posted.shown
 
     def redeliver(self, message: ChatMessage) -> None:
         """Send a message's event again, under a new event id, although it was acked."""
         for app, event in self._delivered[message.id]:
             self._publish(app, events.MESSAGE, event)
+
+    def publish(self, app: FeishuApp, body: Json) -> None:
+        """Send any envelope: one that was sent before, or one that makes no sense."""
+        if webhook := self._webhooks.get(app):
+            webhook.publish(body)
+        else:
+            self._gateway.publish(app, Event(body))
+
+    def send_raw(self, app: FeishuApp, message: bytes) -> None:
+        """Put any bytes on the app's sockets, in place of a frame."""
+        self._gateway.send_raw(app, message)
+
+    def erase(self, message: ChatMessage) -> None:
+        """Like `delete`, which is a recall, but with another error code afterwards."""
+        self._tenant.posted[message.id].erased = True
+        self.delete(message)
+
+    def filter_content(self, on: bool = True) -> None:
+        """Refuse messages that hold a mobile number or an e-mail address, as some tenants do."""
+        self._tenant.filters_content = on
 
     @property
     def idle(self) -> bool:
@@ -176,6 +201,10 @@ class FeishuSimulator(Simulator):
     def disconnect(self, app: FeishuApp) -> None:
         """Cut the app's sockets, without a closing handshake."""
         self._gateway.disconnect(app)
+
+    def recover(self) -> None:
+        """Forget the failures that are still to come."""
+        self._world.faults.clear()
 
     def revoke_tokens(self) -> None:
         self._api.tokens.revoke_all()

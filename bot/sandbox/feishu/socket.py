@@ -109,6 +109,10 @@ class Gateway:
             connection.deaf = True
         self._world.changed()
 
+    def send_raw(self, app: FeishuApp, message: bytes) -> None:
+        for connection in self.hearing(app):
+            connection.outgoing.put_nowait(message)
+
     def disconnect(self, app: FeishuApp) -> None:
         for connection in [link for link in self._connections if link.app is app]:
             connection.transport.abort()

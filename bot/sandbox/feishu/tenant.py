@@ -27,6 +27,8 @@ class FeishuApp:
     scopes: frozenset[str]
     hears_bots: bool  # has the include_bot scopes
     gets_clicks: bool  # has published the card.action.trigger callback
+    request_url: str | None = None  # None for the long connection
+    quota_spent: bool = False
 
 
 Member = Person | FeishuApp
@@ -60,6 +62,7 @@ class Posted:
     root: str | None
     thread: str | None  # unlike shown.topic, also set on the message a thread grew from
     recalled: bool = False
+    erased: bool = False  # by an administrator, or by the tenant's retention rules
 
     def fields(self) -> Json:
         """What an event and an API answer both say about a message."""
@@ -81,6 +84,7 @@ def person_number(app: FeishuApp, id_type: str, identifier: str) -> int | None:
 
 class Tenant:
     def __init__(self, world: World) -> None:
+        self.filters_content = False
         self.apps: dict[str, FeishuApp] = {}
         self.people: dict[int, Person] = {}
         self.chats: dict[str, Chat] = {}
