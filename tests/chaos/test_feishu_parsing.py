@@ -192,4 +192,6 @@ async def test_a_webhook_refuses_or_reads_any_body(office, unused_tcp_port, reco
         counts[await office.feishu.replay(replace(challenge, headers=headers, body=body))] += 1
     assert {200, 401} <= set(counts) <= {200, 400, 401}
     await still_works(office, group)
+    violations = office.feishu.violations  # but for answers to the messages that we made up
+    violations[:] = [each for each in violations if "names no message" not in each]
     record_property("webhook bodies, by their answer", dict(counts))
