@@ -31,14 +31,18 @@ def in_doubt(
     if not seen:  # the word is older than the card, or the card is in another chat
         return True
 
-    if max(seen, key=lambda each: each[0])[1].asks_for:
+    last_word, last_post = max(seen, key=lambda each: each[0])
+    if last_post.asks_for:
         return True  # after a prompt for a reason, 确认 may mean "yes, skip it"
 
     # Once the bot has shown this request alone, an earlier card no longer confuses.
     shown_alone = [p.created_at for _, p in seen if p.kind is Kind.LIST and len(p.request_ids) == 1]
-    for other in just_closed(ctx, message):
+    # Our clock may be behind the platform's. The time since our own post is the same on both.
+    since_post = message.position.at + _DATE_STEP - last_word.at
+    sent_at = min(_sent_at(ctx, message), last_post.created_at + since_post)
+    for other in ctx.state.closed_in(message.place.room, sent_at - _JUST_CLOSED):
         own = other.decision is not None and other.decision.approver == approver.key
-        recent = not own or other.outcome.at > _sent_at(ctx, message) - _JUST_DECIDED
+        recent = not own or other.outcome.at > sent_at - _JUST_DECIDED
         if recent and not any(other.outcome.at <= shown for shown in shown_alone):
             return True
 
@@ -48,7 +52,6 @@ def in_doubt(
 
     if not request.brief.critical or addressed:
         return False
-    last_word = max(position for position, _ in seen)
     chatter = ctx.state.chatter(message.place.room)
     return any(
         who != message.sender.ids[0]

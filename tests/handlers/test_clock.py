@@ -6,7 +6,7 @@ from handlers import events
 from handlers.model.ask import Query
 from handlers.model.plan import Schedule
 from handlers.steps import ReadPlan
-from tests.desk import ASKS, CRITICAL, FREE, GROUP, HOUR, STAFF, Desk, driven, task
+from tests.desk import ASKS, BO, CRITICAL, FREE, GROUP, HOUR, STAFF, Desk, driven, task
 
 
 def while_running(desk):
@@ -136,3 +136,14 @@ def test_a_schedule_repeats_nothing_after_a_small_step_and_survives_a_large_one(
     desk.set_clock(-hours * HOUR - 600)
     desk.wait(2 * HOUR)
     assert sum(isinstance(errand, ReadPlan) for errand in desk.errands) == runs
+
+
+def test_a_late_word_meant_for_either_of_two_cards_is_in_doubt_on_a_slow_clock():
+    desk = Desk()
+    while_running(desk)
+    desk.write(task(ASKS, ASKS, executionMode="parallel"))
+    desk.wait(10)
+    word = desk.message("确认")
+    desk.tap(desk.cards[0], who=BO)
+    desk.wait(600)
+    assert "Nothing decided yet" in desk.hear(word)
