@@ -33,7 +33,7 @@ BREAKAGES = {
     witness.SILENCE: [(policy.Policy.rules, "elif critical:", "elif False:")],
     witness.GATED: [(starts.start_the_cleared, "gate_of(look, key) is Gate.NONE", "True")],
     witness.STAYS_PUT: [(runs.current_run, " and old.task_id == task.task_id", "")],
-    witness.ON_SHOW: [(posts._send_card, "yield Show(place, post.id)", "")],
+    witness.ON_SHOW: [(posts.send_card, "yield Show(place, post.id)", "")],
     witness.NOT_LOST: [(taps._tapped_post, "known if here", "known if not here")],
     witness.AS_MEANT: [(taps._press, "ENDINGS[verb]", "Ending.APPROVED")],
     witness.KEEPS_TIME: [(clock.keep_time, "request.waited(last)", "request.waited(ctx.now)")],
