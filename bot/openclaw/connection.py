@@ -10,12 +10,12 @@ import aiohttp
 
 from bot.logs import redact
 from bot.openclaw.device import Device
+from bot.openclaw.frames import Json, object_at, read_frame, text_at
 from bot.settings.openclaw import GatewayAddress
-
-Json = dict[str, Any]
 
 _ANSWER_SECONDS = 30
 _PING_SECONDS = 30
+_LONGEST_PAUSE_SECONDS = 300
 _LARGEST_FRAME = 32 * 2**20
 
 
@@ -25,9 +25,11 @@ class Disconnected(Exception):
 
 class Refused(Exception):
     def __init__(self, error: Json) -> None:
-        super().__init__(redact(str(error.get("message"))[:300]))
-        self.code = str(error.get("code"))
-        self.detail = str((error.get("details") or {}).get("code"))
+        super().__init__(redact(text_at(error, "message")[:300]) or "it gives no reason")
+        self.code = text_at(error, "code")
+        self.detail = text_at(object_at(error, "details"), "code")
+        asked = error.get("retryAfterMs")
+        self.wait = min(asked, 1000 * _LONGEST_PAUSE_SECONDS) / 1000 if type(asked) is int else 0
 
 
 class Connection:
@@ -55,10 +57,10 @@ class Connection:
     async def read(self, on_event: Callable[[str], None]) -> NoReturn:
         try:
             async for message in self._socket:
-                frame = message.json() if message.type is aiohttp.WSMsgType.TEXT else {}
+                frame = read_frame(message.data)
                 if frame.get("type") == "event":
-                    on_event(frame["event"])
-                elif (answer := self._calls.get(frame.get("id", ""))) and not answer.done():
+                    on_event(text_at(frame, "event"))
+                elif (answer := self._calls.get(text_at(frame, "id"))) and not answer.done():
                     answer.set_result(frame)  # `agent` answers twice, and the first will do
         finally:
             for answer in self._calls.values():
@@ -82,9 +84,9 @@ async def connect(address: GatewayAddress, device: Device) -> AsyncIterator[Conn
                 challenge = (await socket.receive_json())["payload"]
                 hello = device.greeting(challenge, address.auth, scopes, ["exec-approvals"] * admin)
                 await socket.send_json(_request("hello", "connect", hello))
-                while (frame := await socket.receive_json()).get("id") != "hello":
+                while (frame := read_frame(await socket.receive_str())).get("id") != "hello":
                     pass
-                granted = _payload(frame)["auth"]["scopes"]
+                granted = set(_payload(frame)["auth"]["scopes"])
         except (aiohttp.ClientError, OSError, TypeError, ValueError, LookupError):
             raise Disconnected from None
         needed = "operator.admin" if admin else "operator.write"
@@ -99,5 +101,5 @@ def _request(name: str, method: str, params: Json) -> Json:
 
 def _payload(frame: Json) -> Any:
     if not frame.get("ok"):
-        raise Refused(frame.get("error") or {})
+        raise Refused(object_at(frame, "error"))
     return frame.get("payload")

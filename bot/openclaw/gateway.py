@@ -3,15 +3,15 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC
 from typing import Any, NoReturn, TypeVar
 
 from bot.backoff import delays
 from bot.engine import Engine
-from bot.openclaw.connection import Connection, Disconnected, Json, Refused, connect
+from bot.openclaw.connection import Connection, Disconnected, Refused, connect
 from bot.openclaw.device import Device
+from bot.openclaw.frames import Json
 from bot.settings.openclaw import GatewayAddress
 from cards.wording import Voice
 from handlers.events import GatewayState, GatewayTrouble
@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 _T = TypeVar("_T")
 
 _LONGEST_WAIT, _LONGEST_WAIT_IF_REFUSED = 5, 60  # it locks out whoever keeps failing to sign in
+_QUIET_TRIES = 10  # about 20 s of a gateway that lets us in and then does not serve
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,7 @@ class Gateway:
                 # A dropped connection is no news unless the next one fails too.
                 dropped = isinstance(self._state, Connection)
                 await self._become(None if dropped else Trouble.of(error, self._address.url))
+                await asyncio.sleep(_asked_wait(error))
             refused = isinstance(self._state, Trouble) and self._state.kind != "down"
             await asyncio.sleep(next(waits) if refused else min(next(waits), _LONGEST_WAIT))
 
@@ -82,8 +84,7 @@ class Gateway:
             changed = self._changed
             if audience and state and state != told:
                 told = state
-                trouble = GatewayTrouble(state.kind, state.about, audience.agent, audience.relay)
-                await self._engine.handle(trouble)
+                await self._tell(audience, state)
             await changed.wait()
         return state
 
@@ -91,19 +92,27 @@ class Gateway:
         self, audience: Audience | None, work: Callable[[Connection], Awaitable[_T]]
     ) -> _T:
         """Do it again on each new connection, until it ends or is refused."""
-        waits = delays(0.05, _LONGEST_WAIT)
+        waits, tries = delays(0.05, _LONGEST_WAIT), 0
         while True:
-            with suppress(Disconnected):
-                try:
-                    return await work(await self.ready(audience))
-                except Refused as refusal:
-                    if refusal.code != "UNAVAILABLE":
-                        raise
-            await asyncio.sleep(next(waits))
+            try:
+                return await work(await self.ready(audience))
+            except (Disconnected, Refused) as error:
+                if isinstance(error, Refused) and error.code != "UNAVAILABLE":
+                    raise
+                if (tries := tries + 1) == _QUIET_TRIES:
+                    log.warning("%s: calls keep failing: %r", self._link, error)
+                    if audience:
+                        await self._tell(audience, Trouble.of(error, self._address.url))
+                await asyncio.sleep(max(_asked_wait(error), next(waits)))
 
     async def call(self, audience: Audience | None, method: str, params: Json) -> Any:
         """For calls that do no harm when they are made twice."""
         return await self.insist(audience, lambda connection: connection.call(method, params))
+
+    async def _tell(self, audience: Audience, trouble: Trouble) -> None:
+        await self._engine.handle(
+            GatewayTrouble(trouble.kind, trouble.about, audience.agent, audience.relay)
+        )
 
     async def _become(self, state: Connection | Trouble | None) -> None:
         if state == self._state:
@@ -121,3 +130,7 @@ class Gateway:
     def _on_event(self, name: str) -> None:
         if name.startswith("exec.approval."):
             self.approvals_changed.set()
+
+
+def _asked_wait(error: Exception) -> float:
+    return error.wait if isinstance(error, Refused) else 0

@@ -11,12 +11,13 @@ from math import ceil
 from typing import Literal
 
 from bot.logs import redact
-from bot.openclaw.connection import Connection, Json
+from bot.openclaw.connection import Connection
+from bot.openclaw.frames import Json, object_at, text_at
 from bot.openclaw.gateway import Audience, Gateway
 from bot.openclaw.transcript import Transcript
 
 _WAIT_SECONDS = 30
-_RESUME_SECONDS = 0.25  # between looks at a turn that the gateway is about to resume
+_RESUME_SECONDS = 0.25  # between looks at a turn that has not ended
 _MESSAGES_READ, _CHARACTERS_READ = 1000, 40_000
 _SURELY_WHOLE = 2000  # `agent.wait` cuts a reply at 4,096 UTF-16 units
 
@@ -69,6 +70,7 @@ class Turn:
                 seen, seconds = await self._transcript(connection), 0
                 if seen.is_live:
                     seconds = _WAIT_SECONDS
+                    await asyncio.sleep(_RESUME_SECONDS)  # a wait may also come back at once
                 elif seen.was_dropped:
                     return Ending("dropped")
                 elif not (seen.has_turn or alone):
@@ -111,15 +113,15 @@ class Turn:
 
 async def _wait(connection: Connection, run_id: str, seconds: int) -> Json:
     params = {"runId": run_id, "timeoutMs": 1000 * seconds}
-    waited: Json = await connection.call("agent.wait", params, takes=seconds)
-    return waited
+    waited = await connection.call("agent.wait", params, takes=seconds)
+    return waited if isinstance(waited, dict) else {}
 
 
 def _ending(waited: Json) -> Ending | None:
     """None for a run that goes on, and also for one that the gateway does not know."""
     match waited:
         case {"status": "ok"}:
-            return Ending("ok", redact((waited.get("terminalReply") or {}).get("text") or ""))
+            return Ending("ok", redact(text_at(object_at(waited, "terminalReply"), "text")))
         case {"status": "error", "stopReason": "rpc"}:
             return Ending("aborted")
         case {"status": "error"}:

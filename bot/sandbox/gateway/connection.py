@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import suppress
 from itertools import count
+from json import dumps
 from uuid import uuid4
 
 from aiohttp import web
@@ -17,9 +18,10 @@ class Connection:
         self.nonce = str(uuid4())
         self.greeting: Greeting | None = None  # set once admitted
         self.closing = False
+        self._deaf = False
         self._socket = socket
         self._transport = transport
-        self._outgoing: asyncio.Queue[Json | int] = asyncio.Queue()
+        self._outgoing: asyncio.Queue[Json | str | int] = asyncio.Queue()
         self._sequence = count(1)
 
     def holds(self, scope: str) -> bool:
@@ -45,6 +47,15 @@ class Connection:
         numbered = {"seq": next(self._sequence)} if self.greeting else {}
         self._outgoing.put_nowait({"type": "event", "event": event, "payload": payload, **numbered})
 
+    def send_raw(self, text: str) -> None:
+        self._outgoing.put_nowait(text)
+
+    def go_deaf(self) -> None:
+        """Stay open, and neither read nor write again: not even a pong."""
+        self.closing, self.greeting = True, None
+        self._transport.pause_reading()
+        self._deaf = True
+
     def close(self, code: int) -> None:
         """Say goodbye after the frames already queued."""
         self.closing = True
@@ -56,6 +67,7 @@ class Connection:
 
     async def write(self) -> None:
         with suppress(ConnectionError):
-            while isinstance(frame := await self._outgoing.get(), dict):
-                await self._socket.send_json(frame)
+            while not isinstance(frame := await self._outgoing.get(), int):
+                if not self._deaf:
+                    await self._socket.send_str(frame if isinstance(frame, str) else dumps(frame))
             await self._socket.close(code=frame)

@@ -1,7 +1,7 @@
 """The gateway's routes: read a frame, check that it may be asked, hand it to its method."""
 
 import asyncio
-from collections import Counter
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable
 from functools import partial
 
@@ -27,12 +27,15 @@ SCOPES = {
     "exec.approval.resolve": "operator.approvals",
 }
 
+Forgery = Callable[[Json], Json]  # given the true answer, gives the one to send
+
 
 class Server:
     def __init__(self, world: World, runs: Runs, token: str, tick_interval: float) -> None:
         self.connections: list[Connection] = []
         self.approvals = Approvals(self.connections)
         self.answers_to_lose: Counter[str] = Counter()
+        self.forgeries: defaultdict[str, deque[Forgery]] = defaultdict(deque)
         self.draining = False
         self._world, self._runs = world, runs
         self._token, self._tick_interval = token, tick_interval
@@ -92,6 +95,9 @@ class Server:
         if self.answers_to_lose[request.method]:
             self.answers_to_lose[request.method] -= 1
             answer = lambda _: connection.drop()  # noqa: E731
+        elif self.forgeries[request.method]:
+            forge = self.forgeries[request.method].popleft()
+            answer = lambda true: connection.answer(request.id, forge(true))  # noqa: E731
         try:
             with self._world.serving(request.method, request.params):
                 if connection.greeting:

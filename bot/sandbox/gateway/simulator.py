@@ -7,10 +7,11 @@ from aiohttp import web
 
 from bot.sandbox.gateway.approvals import Approval
 from bot.sandbox.gateway.runs import Runs
-from bot.sandbox.gateway.server import SCOPES, Server
+from bot.sandbox.gateway.server import SCOPES, Forgery, Server
 from bot.sandbox.gateway.turn import Turn
+from bot.sandbox.gateway.wire import Refused
 from bot.sandbox.simulator import utc_now
-from bot.sandbox.world import World
+from bot.sandbox.world import Fault, World
 
 T = TypeVar("T")
 
@@ -97,6 +98,24 @@ class GatewaySimulator:
         if method not in (*SCOPES, "connect"):
             raise ValueError(f"{method!r} is none of {sorted(SCOPES)}")
         self._server.answers_to_lose[method] += 1
+
+    def refuse_next(self, method: str, message: str, code: str, **more: object) -> None:
+        """Refuse the next such call, and do not perform it. `more` goes into the error."""
+        self._world.faults[method].append(Fault(Refused(message, code, **more), after_effect=False))
+
+    def forge_next_answer(self, method: str, forge: Forgery) -> None:
+        self._server.forgeries[method].append(forge)
+
+    def send_raw(self, text: str) -> None:
+        """Send a frame unchecked, on each connection that was admitted."""
+        for connection in self._server.connections:
+            if connection.greeting:
+                connection.send_raw(text)
+
+    def go_deaf(self) -> None:
+        """Let the present connections stay open and carry nothing. New ones work."""
+        for connection in self._server.connections:
+            connection.go_deaf()
 
     def forget_results(self) -> None:
         self._runs.forget_results()
