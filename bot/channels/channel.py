@@ -27,6 +27,10 @@ class TryAgain(ChannelError):
         self.wait = wait
 
 
+class Contested(TryAgain):
+    """Another program takes some of the account's updates."""
+
+
 class Unreachable(ChannelError):
     """Nothing gets into this chat until a person changes something."""
 

@@ -6,7 +6,7 @@ from contextlib import AbstractAsyncContextManager
 from typing import NoReturn
 
 from bot.backoff import delays
-from bot.channels.channel import Channel, ChannelError, TryAgain
+from bot.channels.channel import Channel, ChannelError, Contested, TryAgain
 from bot.clock import Clock
 from bot.engine import Engine, NotStored
 from handlers.events import ChatEvent, Deaf, Listening
@@ -15,6 +15,9 @@ from handlers.steps import Result
 log = logging.getLogger(__name__)
 
 _STEADY_SECONDS = 60  # a connection that lasted this long starts the backoff afresh
+# A rival backs off too, so one good poll does not show that it has left. After an outage this
+# long, the chats are also asked to tap again.
+_RIVAL_GONE_SECONDS = 150
 
 
 class Listener:
@@ -25,6 +28,7 @@ class Listener:
         self._engine = engine
         self._clock = clock
         self._heard_at = clock.now()
+        self._contested_until = 0.0
 
     async def run(self) -> NoReturn:
         """Never gives up, and never lets this account's trouble reach another's."""
@@ -36,6 +40,8 @@ class Listener:
             except (ChannelError, NotStored) as error:
                 problem = str(error)
                 asked_wait = error.wait or 0 if isinstance(error, TryAgain) else 0
+                if isinstance(error, Contested):
+                    self._contested_until = self._clock.monotonic() + _RIVAL_GONE_SECONDS
                 log.warning("%s: %s", self._bot, problem)
             except Exception as error:
                 problem = f"unexpected {type(error).__name__}; see the log"
@@ -50,6 +56,8 @@ class Listener:
         return self._engine.storing(events)
 
     async def all_heard(self) -> None:
+        if self._clock.monotonic() < self._contested_until:
+            return
         self._heard_at = self._clock.now()
         if not self.listening.is_set():
             await self._engine.handle(Listening(self._bot))

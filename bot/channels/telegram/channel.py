@@ -2,26 +2,21 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import Any, NoReturn
 
-from telegram import (
-    Bot,
-    ChatMember,
-    ForceReply,
-    InlineKeyboardMarkup,
-    ReplyParameters,
-    Update,
-    User,
-)
+from pydantic import ValidationError
+from telegram import Bot, ChatMember, ForceReply, ReplyParameters, User
 
-from bot.channels.channel import ChannelError, Inbox, Limit, Sent, Unreachable
+from bot.channels.channel import ChannelError, Inbox, Limit, Sent, TryAgain, Unreachable
 from bot.channels.http import UPLOAD_SECONDS
+from bot.channels.telegram import wire
 from bot.channels.telegram.polling import poll
 from bot.channels.telegram.transport import AiohttpRequest, telegram_errors
-from bot.channels.telegram.updates import position_of, to_event
+from bot.channels.telegram.updates import to_event
 from bot.channels.telegram.webhook import TelegramWebhook
 from bot.exhibits import Upload
 from bot.settings.accounts import TelegramAccount
@@ -55,6 +50,7 @@ class TelegramChannel:
         self._me: User | None = None
         self._menu_sent = False
         self._hearing: dict[str, Hearing] = {}
+        self._shut_until: dict[str, float] = {}  # by chat, after a 429
         self._errands: set[asyncio.Task[None]] = set()
 
     async def listen(self, inbox: Inbox) -> NoReturn:
@@ -82,20 +78,20 @@ class TelegramChannel:
         content = _content(card)
         if card.wants_reply:  # opens the reply box, for the person whom it mentions
             content["reply_markup"] = ForceReply(selective=not place.is_person)
-        with telegram_errors():
-            message = await self._bot.send_message(
-                **_target(place, reply_to), disable_notification=card.silent or None, **content
+        query = _target(place, reply_to) | content | {"disable_notification": card.silent or None}
+        async with self._writing(place):
+            message = wire.Message.model_validate(
+                await self._bot.do_api_request("sendMessage", query)
             )
-        return Sent(str(message.message_id), position_of(message), place)
+        return Sent(str(message.message_id), message.position, place)
 
     async def edit(self, place: Place, message_id: str, card: Card) -> None:
-        with telegram_errors():
-            await self._bot.edit_message_text(
-                chat_id=place.chat, message_id=int(message_id), **_content(card)
-            )
+        query = {"chat_id": place.chat, "message_id": int(message_id)} | _content(card)
+        async with self._writing(place):
+            await self._bot.do_api_request("editMessageText", query)
 
     async def send_file(self, place: Place, file: Upload, reply_to: str, token: str) -> None:
-        with telegram_errors():
+        async with self._writing(place):
             await self._bot.send_document(
                 **_target(place, reply_to),
                 document=file.content,
@@ -106,17 +102,21 @@ class TelegramChannel:
     async def put_up(self, place: Place, picture: Upload, is_new: bool) -> None:
         """A photo's caption is too short for a card."""
         if is_new:
-            with telegram_errors():
+            async with self._writing(place):
                 await self._bot.send_photo(
-                    **_target(place), photo=picture.content, disable_notification=True
+                    **_target(place),
+                    photo=picture.content,
+                    disable_notification=True,
+                    read_timeout=UPLOAD_SECONDS,
                 )
 
     @asynccontextmanager
     async def typing(self, place: Place, message_id: str) -> AsyncIterator[None]:
         async def keep_typing() -> None:
-            with suppress(ChannelError), telegram_errors():
+            with suppress(ChannelError):
                 while True:
-                    await self._bot.send_chat_action(**_target(place), action="typing")
+                    async with self._writing(place):
+                        await self._bot.send_chat_action(**_target(place), action="typing")
                     await asyncio.sleep(_TYPING_SECONDS)
 
         sign = asyncio.create_task(keep_typing())
@@ -137,6 +137,19 @@ class TelegramChannel:
             await asyncio.wait(self._errands, timeout=1)
         await self._request.shutdown()
 
+    @asynccontextmanager
+    async def _writing(self, place: Place) -> AsyncIterator[None]:
+        """A 429 shuts the chat to every kind of write: one made meanwhile lengthens the wait."""
+        while (wait := self._shut_until.get(place.chat, 0) - time.monotonic()) > 0:  # noqa: ASYNC110
+            await asyncio.sleep(wait)
+        try:
+            with telegram_errors():
+                yield
+        except TryAgain as error:
+            if error.wait:
+                self._shut_until[place.chat] = time.monotonic() + error.wait
+            raise
+
     async def _who_am_i(self) -> User:
         if self._me is None:
             with telegram_errors():
@@ -154,11 +167,11 @@ class TelegramChannel:
         events: list[ChatEvent] = []
         for raw in batch:
             try:
-                update = Update.de_json(raw)
-                event = to_event(update, self._name, me)
-            except Exception:
+                update = wire.Update.model_validate(raw)
+            except ValidationError:
                 log.warning("telegram:%s: passed over an unreadable update", self._name)
                 continue
+            event = to_event(update, self._name, me)
             if isinstance(event, Joined):  # it may have been made an admin
                 self._hearing.pop(event.place.chat, None)
             if event:
@@ -206,6 +219,6 @@ def _content(card: Card) -> dict[str, Any]:
     return {
         "text": render_text(card),
         "parse_mode": "HTML",
-        "disable_web_page_preview": True,
-        "reply_markup": InlineKeyboardMarkup.de_json({"inline_keyboard": keys}) if keys else None,
+        "link_preview_options": {"is_disabled": True},
+        "reply_markup": {"inline_keyboard": keys} if keys else None,
     }

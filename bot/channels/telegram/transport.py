@@ -10,11 +10,13 @@ from typing import Any
 import aiohttp
 from telegram import error
 from telegram.request import BaseRequest, RequestData
+from telegram.warnings import PTBUserWarning
 
 from bot.channels.channel import (
     ChannelError,
     ChatMoved,
     ContentRefused,
+    Contested,
     CredentialsRejected,
     MessageGone,
     TryAgain,
@@ -23,7 +25,10 @@ from bot.channels.channel import (
 from bot.channels.http import CALL_SECONDS, network_errors, open_session
 
 warnings.filterwarnings("ignore", ".*retry_after")
+# It would have us call the methods that parse all of an answer. See wire.py.
+warnings.filterwarnings("ignore", "Please use 'Bot", PTBUserWarning)
 
+_RIVAL_PAUSE_SECONDS = 5
 _NO_SUCH_CHAT = re.compile("chat not found|thread not found|topic_(closed|deleted)|peer_id_invalid")
 _NO_RIGHTS = re.compile("not enough rights|have no rights|chat_write_forbidden|chat_restricted")
 _NO_SUCH_MESSAGE = re.compile("message to edit not found|can't be edited|message_id_invalid")
@@ -65,7 +70,14 @@ class AiohttpRequest(BaseRequest):
         timeout = aiohttp.ClientTimeout(total=seconds)
         with network_errors(self._api_root, "Check the network, or set a proxy (TELEGRAM_PROXY)."):
             async with self._session.request(method, url, data=form, timeout=timeout) as response:
-                return response.status, await response.read()
+                status, body = response.status, await response.read()
+        # A proxy's 400 or 403 says nothing about the message or the chat.
+        if not body.lstrip().startswith(b"{"):
+            raise TryAgain(
+                f"cannot reach Telegram: something else answers (HTTP {status}). If that lasts, "
+                "check the proxy, and apiRoot if you set it."
+            )
+        return status, body
 
 
 @contextmanager
@@ -96,7 +108,9 @@ def _translate(refusal: error.TelegramError) -> ChannelError | None:
         case error.Conflict() if "webhook" in said:
             return TryAgain("this bot has a webhook. Delete it, or give phasegate its own bot.")
         case error.Conflict():
-            return TryAgain("another program polls this bot. Give phasegate its own bot.", 5)
+            return Contested(
+                "another program polls this bot. Give phasegate its own bot.", _RIVAL_PAUSE_SECONDS
+            )
         case error.Forbidden():
             return Unreachable(f"{said}. Add the bot to the chat, or send it /start in private.")
         case error.BadRequest():

@@ -5,13 +5,12 @@ from collections.abc import Awaitable, Callable
 from hashlib import sha256
 from typing import Any
 
-import telegram
-from telegram import ChatMember, Update, User
+from telegram import ChatMember, User
 
+from bot.channels.telegram import wire
 from cards.card import Action
 from handlers.events import ChatEvent, Joined, Message, Moved, Sender, Tap, Unreached
 from handlers.model.place import Place
-from handlers.model.post import Position
 
 ALLOWED_UPDATES = ["message", "callback_query", "my_chat_member"]  # so no edits arrive
 
@@ -19,37 +18,33 @@ ALLOWED_UPDATES = ["message", "callback_query", "my_chat_member"]  # so no edits
 Take = Callable[[list[dict[str, Any]]], Awaitable[None]]
 
 
-def to_event(update: Update, account: str, me: User) -> ChatEvent | None:
+def to_event(update: wire.Update, account: str, me: User) -> ChatEvent | None:
     key = f"telegram {me.id} {update.update_id}"
     if (query := update.callback_query) and query.message:
-        # An inaccessible message still has its chat and id, which is all that we need.
         place = Place("telegram", account, str(query.message.chat.id))
-        action = Action.unpack(query.data or "")
-        return Tap(place, str(query.message.message_id), _sender(query.from_user), action, key=key)
+        action = Action.unpack(query.data)
+        return Tap(place, str(query.message.message_id), _sender(query.sender), action, key=key)
     if change := update.my_chat_member:
         place = Place("telegram", account, str(change.chat.id))
-        left = change.new_chat_member.status in (ChatMember.LEFT, ChatMember.BANNED)
+        member = change.new_chat_member
+        left = member.status in (ChatMember.LEFT, ChatMember.BANNED) or not member.is_member
         return Unreached(place) if left else Joined(place)
     return _from_message(update.message, key, account, me) if update.message else None
 
 
-def position_of(message: telegram.Message) -> Position:
-    return Position(message.date, message.message_id)
-
-
-def _from_message(message: telegram.Message, key: str, account: str, me: User) -> ChatEvent | None:
+def _from_message(message: wire.Message, key: str, account: str, me: User) -> ChatEvent | None:
     chat = str(message.chat.id)
     if message.migrate_to_chat_id:
         return Moved(Place("telegram", account, chat), str(message.migrate_to_chat_id))
     if message.migrate_from_chat_id:
         return Moved(Place("telegram", account, str(message.migrate_from_chat_id)), chat)
-    if message.from_user is None or not (message.text or message.effective_attachment):
+    if message.sender is None or not (message.text or message.has_attachment):
         return None  # a service message: someone joined, or pinned the card
 
-    sender = _sender(message.from_user)
-    if message.sender_chat:
+    sender = _sender(message.sender)
+    if message.sender_chat is not None:
         sender = Sender(sender.ids, kind="anonymous")
-    own_words = not (message.forward_origin or message.via_bot)
+    own_words = message.forward_origin is None and message.via_bot is None
     written = (message.text or "") if own_words else ""
     text, mentions = re.subn(rf"@{me.username}(?!\w)", "", written, flags=re.IGNORECASE | re.ASCII)
 
@@ -59,7 +54,7 @@ def _from_message(message: telegram.Message, key: str, account: str, me: User) -
     if not own_words or (replied and replied.forum_topic_created):
         replied = None
     reply_to = str(replied.message_id) if replied else None
-    if message.external_reply and own_words:
+    if message.external_reply is not None and own_words:
         reply_to = "elsewhere"
 
     place = Place("telegram", account, chat, topic)
@@ -70,7 +65,7 @@ def _from_message(message: telegram.Message, key: str, account: str, me: User) -
         f"telegram {sha256(content.encode(errors='replace')).hexdigest()[:32]}",
         place,
         str(message.message_id),
-        position_of(message),
+        message.position,
         sender,
         text,
         private=message.chat.type == "private",
@@ -80,12 +75,13 @@ def _from_message(message: telegram.Message, key: str, account: str, me: User) -
     )
 
 
-def _sender(user: User) -> Sender:
-    return Sender((str(user.id),), user.full_name, "bot" if user.is_bot else "person")
+def _sender(user: wire.User) -> Sender:
+    name = f"{user.first_name} {user.last_name}".strip()
+    return Sender((str(user.id),), name, "bot" if user.is_bot else "person")
 
 
-def _our_buttons(message: telegram.Message | None, me: User) -> tuple[Action, ...]:
-    if not (message and message.reply_markup and message.from_user == me):
+def _our_buttons(message: wire.Quoted | None, me: User) -> tuple[Action, ...]:
+    if not (message and message.sender and message.sender.id == me.id):
         return ()
     keys = (key for row in message.reply_markup.inline_keyboard for key in row)
-    return tuple(action for key in keys if (action := Action.unpack(str(key.callback_data))))
+    return tuple(action for key in keys if (action := Action.unpack(key.callback_data)))

@@ -1,6 +1,10 @@
 """The Bot API as a bot sees it: one HTTP handler, and what each method does."""
 
+import asyncio
+from collections import defaultdict, deque
+from datetime import datetime
 from functools import partial
+from math import ceil
 from typing import Any
 
 from aiohttp import web
@@ -31,11 +35,16 @@ class BotApi:
         self.bots: dict[str, TelegramBot] = {}  # by token
         self.rooms: dict[str, Room] = {}
         self.webhooks: dict[TelegramBot, TelegramWebhook] = {}
+        self.stalls: defaultdict[str, deque[bool]] = defaultdict(deque)  # whether it takes effect
+        self.pages: defaultdict[str, deque[int]] = defaultdict(deque)  # a proxy's statuses
+        self.shut_until: dict[tuple[TelegramBot, str], datetime] = {}
         self._world = world
         self._courier = courier
 
     async def handle(self, request: web.Request) -> web.Response:
         method, params = request.match_info["method"], await _read_parameters(request)
+        if self.pages[method]:
+            return web.Response(status=self.pages[method].popleft(), text="<h1>Proxy</h1>")
         try:
             result = await self._call(request.match_info["token"], method, params)
         except Refusal as refusal:
@@ -46,7 +55,12 @@ class BotApi:
         with self._world.serving(method, params or {}):
             if (bot := self.bots.get(token)) is None:
                 raise Refusal("Unauthorized", status=401)
-            return await self._perform(bot, methods.parse_call(method, params), params or {})
+            perform = partial(self._perform, bot, methods.parse_call(method, params), params or {})
+            if self.stalls[method]:
+                if self.stalls[method].popleft():
+                    await perform()
+                await asyncio.Future()  # until the client hangs up
+            return await perform()
 
     async def _perform(self, bot: TelegramBot, call: Shape, params: Json) -> object:
         match call:
@@ -163,10 +177,14 @@ class BotApi:
         return room
 
     def _charge(self, bot: TelegramBot, room: Room, group_limit: Limit) -> None:
+        now = self._world.now()
+        # Not a violation: Telegram also imposes waits on a client that keeps to its limits.
+        if (wait := ceil((self.shut_until.get((bot, room.id), now) - now).total_seconds())) > 0:
+            raise Refusal(f"Too Many Requests: retry after {wait}", status=429, retry_after=wait)
         quotas: list[Quota] = [(BOT_WRITES, bot), (CHAT_WRITES, (bot, room))]
         if room.type != "private":
             quotas.append((group_limit, (bot, room)))
-        if excess := self._world.rates.charge(self._world.now(), quotas):
+        if excess := self._world.rates.charge(now, quotas):
             raise Violation(
                 f"Too Many Requests: retry after {excess.retry_after} (over {excess.limit})",
                 status=429,

@@ -58,6 +58,7 @@ class TelegramBot:
         self.privacy = privacy
         self.commands: list[Json] = []  # the menu for users of any language
         self.allowed: list[str] = []  # kinds of update; empty allows them all
+        self.throttled = True  # turn it off to have polls of under three seconds
         self._world = world
         self._queue: list[QueuedUpdate] = []
         self._queries: dict[str, Query] = {}
@@ -84,6 +85,9 @@ class TelegramBot:
         if self.allowed and kind not in self.allowed:
             return None
         return self.push({kind: content})
+
+    def renumber(self, first: int) -> None:
+        self._last_update_id = first - 1
 
     def push(self, update: Json) -> Query | None:
         body = {"update_id": self._last_update_id + 1, **update}
@@ -157,7 +161,7 @@ class TelegramBot:
         """The limit and timeout in force: Telegram slows a client that spins on one offset."""
         limit, seconds, now = call.limit, min(call.timeout, LONGEST_POLL), self._world.now()
         previous, self._previous_poll = self._previous_poll, (call.offset, now)
-        if self._world.rates.enabled and previous and previous[0] == call.offset:
+        if self.throttled and self._world.rates.enabled and previous and previous[0] == call.offset:
             pause = (now - previous[1]).total_seconds()
             if pause < 3:
                 seconds = max(seconds, 3)

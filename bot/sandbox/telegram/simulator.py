@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import count
 
 from aiohttp import web
@@ -132,6 +132,22 @@ class TelegramSimulator(Simulator):
     def push_raw(self, bot: TelegramBot, update: Json) -> None:
         """Queue an update unchecked and unfiltered. It gets the next `update_id` if it has none."""
         bot.push(update)
+
+    def renumber(self, bot: TelegramBot, first: int) -> None:
+        """Start the update ids again, as after an idle week. An old offset confirms lower ones."""
+        bot.renumber(first)
+
+    def shut(self, bot: TelegramBot, chat: str, seconds: float) -> None:
+        """Answer each of the bot's writes to the chat with 429, for this long."""
+        self._api.shut_until[bot, chat] = self._world.now() + timedelta(seconds=seconds)
+
+    def stall_next(self, method: str, *, after_effect: bool = False) -> None:
+        """Take the next call of a method and never answer; with `after_effect`, perform it."""
+        self._api.stalls[method].append(after_effect)
+
+    def intercept_next(self, method: str, status: int) -> None:
+        """Answer the next call of a method with a web page, as a proxy on the way would."""
+        self._api.pages[method].append(status)
 
     def _routes(self) -> list[web.RouteDef]:
         return [web.route("*", "/bot{token}/{method}", self._api.handle)]
