@@ -4,12 +4,14 @@ import asyncio
 import json
 from base64 import b64decode
 from collections import Counter
+from datetime import UTC
 from random import Random
 
 import aiohttp
 import pytest
 
 from bot.sandbox.telegram.room import user_object
+from cards.wording import Voice
 from handlers.events import Tick
 from tests.chaos.form import sized
 from tests.chaos.garbling import garbled
@@ -191,6 +193,33 @@ async def test_a_bot_thrown_out_waits_and_asks_again_once_it_is_let_in(office, g
     assert outcome(office) == ("skipped", "amy")
 
 
+async def test_old_news_of_being_thrown_out_is_ignored(office, group, card):
+    office.telegram.kick(group.bot, group.chat)
+    [kicked] = group.bot.unconfirmed()
+    office.telegram.invite(group.bot, group.chat)
+    await office.settle()
+    office.telegram.push_raw(group.bot, kicked.body)
+    await office.settle()
+    [request] = await office.app.engine.ask(lambda ctx: ctx.state.open_requests())
+    assert request.counting_since
+
+
+@pytest.mark.parametrize("after", [0, 1.5 * HOUR])
+async def test_a_deleted_card_comes_again_and_waits_for_a_person(office, group, card, after):
+    await office.pass_time(after)
+    office.telegram.delete(card)
+    await office.pass_time(3 * HOUR)
+    assert (outcome(office), len(group.cards)) == (("pending", None), 1)
+
+
+async def test_an_unreadable_update_may_have_been_an_answer(office, group, card):
+    office.telegram.push_raw(group.bot, message(office, group, "跳过", date="never"))
+    assert await group.say("/status")
+    await office.pass_time(3 * HOUR)
+    assert outcome(office) == ("pending", None)
+    assert group.said(Voice("zh", UTC).say("misheard"))
+
+
 async def test_a_restricted_bot_that_is_removed_is_out_too(office, group, card):
     gone = {"status": "restricted", "user": group.bot.user, "is_member": False}
     change = {"chat": {"id": int(group.chat), "type": "supergroup"}, "new_chat_member": gone}
@@ -201,12 +230,13 @@ async def test_a_restricted_bot_that_is_removed_is_out_too(office, group, card):
 
 
 async def test_refused_content_gives_a_card_without_it(office, group):
-    office.telegram.fail_next(
-        "sendMessage", status=400, description="Bad Request: ENTITIES_TOO_LONG"
-    )
+    for method in ("sendMessage", "editMessageText"):
+        office.telegram.fail_next(method, status=400, description="Bad Request: ENTITIES_TOO_LONG")
     await office.put(task(ASKS))
     [card] = group.cards
     assert ("Step 1" in card.text, "phasegate status" in card.text) == (False, True)
+    await office.pass_time(3 * HOUR)
+    assert outcome(office) == ("pending", None)
     await group.tap(card, "跳过")
     assert outcome(office) == ("skipped", "amy")
 
@@ -325,6 +355,7 @@ async def test_a_storm_loses_no_answer_and_approves_nothing(
         "toast fails": lambda: telegram.fail_next("answerCallbackQuery"),
         "unreadable update": lambda: telegram.push_raw(group.bot, {"message": {"date": "never"}}),
         "redelivery": lambda: heard and telegram.push_raw(group.bot, random.choice(heard)),
+        "card deleted": lambda: group.cards and telegram.delete(group.cards[-1]),
         "thrown out": thrown_out,
         "restart": restart,
         "409": lambda: telegram.fail_next("getUpdates", status=409),
@@ -343,7 +374,7 @@ async def test_a_storm_loses_no_answer_and_approves_nothing(
         await strike()
         await office.settle()
         code = json.loads(path.read_bytes())["phases"]["p1"]["confirmation"]["id"]
-        for _ in range(120):  # a chat that refused a card is tried again, within the hour
+        for _ in range(240):  # a card that was refused or deleted comes again, within the hour
             if copies := [card for card in group.cards if code in card.buttons[0].data]:
                 break
             await office.pass_time(30)

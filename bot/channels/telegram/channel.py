@@ -26,7 +26,7 @@ from cards.render.telegram import render_keyboard, render_text
 from cards.request import Hearing
 from cards.text import one_line
 from cards.wording import Voice
-from handlers.events import ChatEvent, Joined
+from handlers.events import ChatEvent, Joined, Misheard
 from handlers.model.place import Place
 from handlers.steps import Toast
 
@@ -170,6 +170,8 @@ class TelegramChannel:
                 update = wire.Update.model_validate(raw)
             except ValidationError:
                 log.warning("telegram:%s: passed over an unreadable update", self._name)
+                events.append(Misheard(f"telegram:{self._name}"))
+                taps.append(None)
                 continue
             event = to_event(update, self._name, me)
             if isinstance(event, Joined):  # it may have been made an admin

@@ -28,7 +28,7 @@ def to_event(update: wire.Update, account: str, me: User) -> ChatEvent | None:
         place = Place("telegram", account, str(change.chat.id))
         member = change.new_chat_member
         left = member.status in (ChatMember.LEFT, ChatMember.BANNED) or not member.is_member
-        return Unreached(place) if left else Joined(place)
+        return Unreached(place, key=key) if left else Joined(place, key)
     return _from_message(update.message, key, account, me) if update.message else None
 
 
