@@ -2,36 +2,32 @@
 
 import json
 import logging
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 from urllib.parse import quote
 
-SHORTEST_SECRET = 12
+from cards import secrets
+from cards.text import one_entry
+
 _QUIET_SECONDS = 600
-_CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f]")
-_secrets: set[str] = set()
 _said: dict[str, float] = {}  # warnings and errors, and when
 
 
-def keep_secret(secrets: Iterable[str]) -> None:
+def keep_secret(values: Iterable[str]) -> None:
     """Also as an error would quote it: from an address, from JSON, or from a Python value."""
-    for secret in filter(None, secrets):
+    for secret in filter(None, values):
         in_quotes = json.dumps(secret), json.dumps(secret, ensure_ascii=False), repr(secret)
-        _secrets.update((secret, quote(secret), quote(secret, safe="")))
-        _secrets.update(form[1:-1] for form in in_quotes)
+        secrets.known.update((secret, quote(secret), quote(secret, safe="")))
+        secrets.known.update(form[1:-1] for form in in_quotes)
 
 
 def redact(text: str) -> str:
-    for secret in sorted(_secrets, key=len, reverse=True):
-        text = text.replace(secret, "[secret]")
-    return text
+    return secrets.without_secrets(text, shortest=1)
 
 
 def holds_a_secret(path: str) -> bool:
-    """A short one, such as a proxy's password, would be found everywhere."""
-    wanted = [secret.encode() for secret in list(_secrets) if len(secret) >= SHORTEST_SECRET]
+    wanted = [s.encode() for s in list(secrets.known) if len(s) >= secrets.SHORTEST_SECRET]
     overlap, tail = max(map(len, wanted), default=0), b""
     # Not mmap: a file that is cut short meanwhile would kill the process.
     with suppress(OSError), open(path, "rb") as file:
@@ -43,13 +39,13 @@ def holds_a_secret(path: str) -> bool:
     return False
 
 
-class _TextLines(logging.Formatter):
+class TextLines(logging.Formatter):
     def __init__(self) -> None:
         super().__init__("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S")
 
     def format(self, record: logging.LogRecord) -> str:
         # After formatting, so that tracebacks and other libraries' lines are covered too.
-        return _CONTROLS.sub(" ", redact(super().format(record)))
+        return one_entry(redact(super().format(record)))
 
 
 class _JsonLines(logging.Formatter):
@@ -82,7 +78,7 @@ def allow_repeats() -> None:
 
 def start_logging(level: int = logging.INFO, *, as_json: bool = False) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(_JsonLines() if as_json else _TextLines())
+    handler.setFormatter(_JsonLines() if as_json else TextLines())
     handler.addFilter(_is_news)
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("bot").setLevel(level)

@@ -53,7 +53,7 @@ class Overview:
         lines = ["The bot is running." if self.running else "The bot is not running."]
         for link in self.links if self.running else ():
             state = "listening" if self._listening(link) else link.problem or "connecting"
-            lines.append(f"{link.bot}: {state}")
+            lines.append(one_line(f"{link.bot}: {state}", 1000))
         for path, _, report in self.tasks:
             sections = task_sections(self.voice, report, limit=len(report.phases))
             plain = (replace(section, buttons=()) for section in sections)

@@ -275,7 +275,7 @@ def _unnamed(buttons: tuple[Button, ...]) -> tuple[Button, ...]:
 def _buttons(voice: Voice, question: Question, suffix: str = "") -> tuple[Button, ...]:
     brief, code = question.brief, question.code
     options = (
-        Button(one_line(option, 40) + suffix, Action(Verb.APPROVE, code, number))
+        Button((one_line(option, 40) or str(number)) + suffix, Action(Verb.APPROVE, code, number))
         for number, option in enumerate(brief.options, 1)
     )
     verbs = _WAYS_ON if brief.stuck else {"skip": Verb.SKIP} if brief.wants_more else _ANSWERS

@@ -1,10 +1,15 @@
 """Keeping outside text as text."""
 
+import json
 import re
 from collections.abc import Callable
 
-# Terminal escapes, direction overrides that reorder what is read, and halves of characters.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+from cards.secrets import without_secrets
+
+# Terminal escapes, line breaks, marks that reorder what is read, and halves of characters.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+)
 _COLOUR = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
 
 # What chat clients make tappable with no markup at all: addresses, @names and /commands.
@@ -20,7 +25,7 @@ _AUTOLINK = re.compile(
 
 def one_line(text: str, limit: int = 200) -> str:
     """Flatten and shorten text, so that it cannot pose as another line of the card."""
-    flat = " ".join(_UNPRINTABLE.sub(" ", text).split())
+    flat = " ".join(_UNPRINTABLE.sub(" ", without_secrets(text)).split())
     return flat if len(flat) <= limit else flat[: limit - 1] + "…"
 
 
@@ -35,10 +40,21 @@ def printable(text: str) -> str:
     return "".join(_UNPRINTABLE.sub("", line) + "\n" * line.endswith("\n") for line in lines)
 
 
+def one_entry(text: str) -> str:
+    """For a terminal or a log. Its further lines are indented, so none can pose as an entry."""
+    return "\n  ".join(_UNPRINTABLE.sub(" ", line) for line in text.splitlines())
+
+
+def printable_json(value: object) -> str:
+    """Chinese stays readable, and what would steer a terminal is escaped."""
+    lines = json.dumps(value, ensure_ascii=False, indent=2).split("\n")
+    return "\n".join(_UNPRINTABLE.sub(lambda c: f"\\u{ord(c[0]):04x}", line) for line in lines)
+
+
 def excerpt(text: str, room: int) -> tuple[tuple[str, ...], bool]:
     """The first lines, marked so that none can pose as ours, and whether any text was left out."""
     lines: list[str] = []
-    for line in filter(str.strip, text.splitlines()):
+    for line in filter(str.strip, without_secrets(text).splitlines()):
         shown = "› " + _UNPRINTABLE.sub(" ", line.rstrip()[: room + 1])
         if units(shown) > room:
             return (*lines, shown[: room // 2] + "…"), True

@@ -5,13 +5,18 @@ from asyncio.subprocess import PIPE
 
 import pytest
 
-from bot import logs
+from cards import secrets
 from tests.office import ROOT, Latch, Office
+from tests.secret_search import SecretSearch
+
+
+def pytest_configure(config):
+    config.pluginmanager.register(SecretSearch())
 
 
 @pytest.fixture(autouse=True)
 def forget_other_tests_secrets(monkeypatch):
-    monkeypatch.setattr(logs, "_secrets", set())
+    monkeypatch.setattr(secrets, "known", set())
 
 
 @pytest.fixture

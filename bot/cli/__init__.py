@@ -20,6 +20,8 @@ from bot.cli.start import start
 from bot.cli.status import status
 from bot.cli.wait import wait
 from bot.errors import UserError
+from cards.secrets import without_secrets
+from cards.text import one_entry
 
 
 class _Commands(click.Group):
@@ -27,7 +29,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except UserError as error:
-            click.echo(f"Error: {error}", err=True)
+            click.echo(one_entry(without_secrets(f"Error: {error}")), err=True)
             ctx.exit(2)
         except KeyboardInterrupt:
             ctx.exit(130)  # click's own 1 would read as a skip
@@ -38,7 +40,7 @@ class _Commands(click.Group):
 
             from bot.logs import redact
 
-            click.echo(redact(traceback.format_exc()), err=True)
+            click.echo(one_entry(redact(traceback.format_exc())), err=True)
             ctx.exit(2)
 
 

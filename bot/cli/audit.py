@@ -62,6 +62,6 @@ def _row(request: "Request") -> dict[str, str | None]:
 
 
 def _as_text(cell: str | None) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
+    """A spreadsheet would run a cell that starts like a formula, also in full-width signs."""
     text = one_line(cell or "", 4096)
-    return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text
+    return f"'{text}" if text.startswith(tuple("=+-@＝＋－＠")) else text

@@ -4,6 +4,7 @@ import click
 
 from bot.cli.common import current_settings, json_option, print_json
 from bot.errors import UserError
+from cards.text import one_line
 
 _GATES = {"ASK": "asks", "AUTO": "goes ahead, on record", "NONE": None}
 _SILENCE = {"approve": "goes ahead", "skip": "is skipped", "wait": "keeps waiting", None: None}
@@ -76,7 +77,7 @@ def check(file: Path, as_json: bool) -> None:
     )
     click.echo(f"{task.title}: the file is valid.\n\n{table(header, rows)}")
     for warning in warnings:
-        click.echo(f"Warning: {warning}")
+        click.echo(f"Warning: {one_line(warning, 1000)}")
     if not settings.folders().expect(in_real_folder(seen.path)):
         click.echo(
             "\nThe tasks setting does not cover this file. Add its folder, or pass it to run."

@@ -1,7 +1,6 @@
 """What the commands share."""
 
 import gc
-import json
 import os
 import sys
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
+from cards.text import one_entry, printable_json
 from handlers.model.duration import seconds_in
 
 if TYPE_CHECKING:
@@ -20,16 +20,18 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 
 
 def current_settings() -> "Settings":
+    from bot.logs import keep_secret
     from bot.settings.load import load_settings
 
     settings = load_settings(os.environ, Path.cwd())
+    keep_secret(settings.secrets)
     for warning in settings.warnings:
-        click.echo(f"Warning: {warning}", err=True)
+        click.echo(one_entry(f"Warning: {warning}"), err=True)
     return settings
 
 
 def print_json(value: object) -> None:
-    click.echo(json.dumps(value, ensure_ascii=False, indent=2))
+    click.echo(printable_json(value))
 
 
 class Duration(click.ParamType[float]):

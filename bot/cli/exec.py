@@ -21,12 +21,11 @@ def exec_(command: tuple[str, ...], title: str | None, agent: str | None, timeou
     from bot.callers.asking import ask_and_wait, exit_status, in_words
     from bot.callers.client import Client
     from bot.callers.command import run_in_view
-    from bot.logs import keep_secret, redact
+    from bot.logs import redact
 
     if shutil.which(command[0]) is None:
         raise UserError(f"{command[0]}: there is no such program, or it is not executable.")
     client, settings = Client(), current_settings()
-    keep_secret(settings.secrets)
     line = shlex.join(map(redact, command))
     question = {
         "title": (title or line)[:500],

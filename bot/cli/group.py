@@ -33,7 +33,6 @@ def group(
     """
     import asyncio
 
-    from bot.logs import keep_secret
     from bot.setup.console import Console
     from bot.setup.group import create_group
     from bot.setup.group_order import Directory
@@ -46,7 +45,6 @@ def group(
     if not name.strip():
         raise click.UsageError("Give the group a name.")
     settings = current_settings()
-    keep_secret(settings.secrets)
     console = Console(SetupVoice.of(settings.team.voice))
     agent = chosen_agent(console, settings.team, agent)
     order = Directory(console, settings).order(

@@ -24,12 +24,10 @@ def lobster(
     from bot.callers.asking import exit_status, in_words
     from bot.callers.client import Client, digest
     from bot.callers.lobster import Workflow
-    from bot.logs import keep_secret
 
     if checkpoint:  # it is a phase, and nobody comes back to one that was stopped
         signal.signal(signal.SIGTERM, signal.default_int_handler)
     client, settings = Client(), current_settings()
-    keep_secret(settings.secrets)
     asking = {"agentId": agent, "timeout": timeout, "kind": "workflow"}
     with client.key_for(digest(file.read_bytes().hex()), args_json, asking) as key:
         workflow = Workflow(client, file, key, asking, settings.child_environment)

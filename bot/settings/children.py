@@ -6,8 +6,8 @@ from os.path import expanduser, isfile
 from pathlib import Path
 from shutil import which
 
-from bot.logs import SHORTEST_SECRET
 from bot.settings.environment import NAMES
+from cards.secrets import SHORTEST_SECRET
 
 _SOUNDS_SECRET = re.compile(
     "(?<!session)KEY(?!words)|TOKEN|SECRET|PASSW|AUTHORIZATION", re.IGNORECASE

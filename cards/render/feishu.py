@@ -1,5 +1,6 @@
 """A Card as Feishu card JSON 2.0, or as a text message."""
 
+import re
 from typing import Any
 
 from cards.card import Button, Card, Form, Section, Span, Tone, Verb, in_pairs
@@ -123,5 +124,6 @@ def _plain(text: str, **style: str) -> Json:
 
 def _inert(text: str) -> str:
     """Text messages have tags and [links](…) but no escapes, so the syntax is broken up."""
-    text = text.replace("<", "＜").replace("](", "] (").replace("**", f"*{_WORD_JOINER}*")
+    text = text.replace("<", "＜").replace("](", "] (")
+    text = re.sub(r"(?<=\*)(?=\*)", _WORD_JOINER, text)
     return guard_links(text, plain=str, inert=lambda link: link.translate(_UNLINKED))

@@ -11,7 +11,6 @@ log = logging.getLogger("a.library")
 @pytest.fixture(autouse=True)
 def own_log(monkeypatch):
     monkeypatch.setattr(logging.root, "handlers", [])
-    monkeypatch.setattr("bot.logs._secrets", set())
     allow_repeats()
 
 
