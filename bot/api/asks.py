@@ -7,16 +7,17 @@ from aiohttp import web
 from bot.api.bulletin import Bulletin
 from bot.api.files import Files
 from bot.api.http import Refusal, Route, body_of, count_against, query_of, reply
-from bot.api.views import AskView, ask_view
+from bot.api.views import AskView, Stored, ask_view
 from bot.channels.channel import Limit
 from bot.engine import Engine
 from bot.pacing import Pacer
 from handlers.events import Asked, Collected, CommandEnded, Event, Noted, Retracted
-from handlers.model.ask import CommandResult, Note, Patience, Query
+from handlers.model.ask import CommandResult, Note, Patience, Query, Upload
 from handlers.model.request import Request
 from handlers.steps import Declined, Found
 
 _ASKS, _NOTES = Limit("asks", 1500, 60), Limit("notes", 60, 60)
+_FILES = Limit("files", 240, 60)
 _STATUSES = {"invalid": 400, "unknown": 404, "conflict": 409, "unreachable": 422, "flood": 429}
 
 
@@ -27,13 +28,18 @@ class Asks:
         self._bulletin = bulletin
         self._pacer = pacer
         self.routes = [
-            *files.routes,
+            Route("POST", "/v1/files", self._file, query=Upload, gives=Stored),
             Route("POST", "/v1/asks", self._ask, Query, gives=AskView),
             Route("GET", "/v1/asks/{id}", self._answer, query=Patience, gives=AskView),
             Route("DELETE", "/v1/asks/{id}", self._withdraw, gives=AskView),
             Route("POST", "/v1/asks/{id}/result", self._result, CommandResult, gives=AskView),
             Route("POST", "/v1/notes", self._note, Note),
         ]
+
+    async def _file(self, call: web.Request) -> web.Response:
+        """Hand in a file, as the whole body, for an ask to show."""
+        count_against(self._pacer, _FILES)
+        return await self._files.take(call)
 
     async def _ask(self, call: web.Request) -> web.Response:
         """Ask a person. A key finds its ask again, until the answer is collected or an hour old."""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from aiohttp import web
 
-from bot.api.http import Refusal, Route, query_of, reply
+from bot.api.http import Refusal, bytes_of, query_of, reply
 from bot.api.views import Stored
 from bot.exhibits import LARGEST_FILE, exhibit
 from bot.private import may_be_shown
@@ -24,7 +24,6 @@ class Files:
     def __init__(self, folder: Path) -> None:
         self._folder = folder.resolve()
         self._turn = asyncio.Lock()
-        self.routes = [Route("POST", "/v1/files", self._take, query=Upload, gives=Stored)]
 
     def exhibits(self, ids: tuple[str, ...]) -> tuple[Exhibit, ...]:
         paths = (
@@ -35,14 +34,15 @@ class Files:
             raise Refusal(400, "files: give the ids that POST /v1/files has returned.")
         return found
 
-    async def _take(self, call: web.Request) -> web.Response:
-        """Hand in a file, as the whole body, for an ask to show."""
+    async def take(self, call: web.Request) -> web.Response:
         name = query_of(call, Upload).name
+        if not name.isprintable():
+            raise Refusal(400, f"{name!a} has characters that do not show. Rename the file.")
         if not may_be_shown(name):
             raise Refusal(400, f"{name}: hidden files, keys and settings are never sent to a chat.")
         async with self._turn:
             try:
-                content = await call.clone(client_max_size=LARGEST_FILE).read()
+                content = await bytes_of(call.clone(client_max_size=LARGEST_FILE))
                 return reply(Stored(id=await asyncio.to_thread(self._keep, name, content)), 201)
             except web.HTTPRequestEntityTooLarge:
                 raise Refusal(413, f"{name} is larger than {LARGEST_FILE // 2**20} MiB.") from None
@@ -54,9 +54,10 @@ class Files:
         for old in self._folder.glob("*"):
             if time.time() - old.stat().st_mtime > _KEPT_SECONDS:
                 shutil.rmtree(old, ignore_errors=True)
-        if sum(path.stat().st_size for path in self._folder.glob("*/*")) > _MOST_BYTES:
-            raise Refusal(507, f"{self._folder} holds over 1 GiB. Delete some of it.")
         path = folder / name
+        others = (each.stat().st_size for each in self._folder.glob("*/*") if each != path)
+        if sum(others) + len(content) > _MOST_BYTES:
+            raise Refusal(507, f"{self._folder} would hold over 1 GiB. Delete some of it.")
         folder.mkdir(parents=True, exist_ok=True)
         folder.touch()
         if not (path.exists() and path.stat().st_size == len(content)):

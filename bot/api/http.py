@@ -1,5 +1,6 @@
 """Reading requests and refusing them, in one way for all routes."""
 
+import asyncio
 import json
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ from bot.pacing import Pacer
 from handlers.model.values import explain
 
 LARGEST_BODY = 512 * 2**10
+_DEEPEST = 8
+_READ_SECONDS = 30
 _M = TypeVar("_M", bound=BaseModel)
 
 
@@ -44,12 +47,24 @@ def reply(value: View | dict[str, Any], status: int = 200) -> web.Response:
     return web.json_response(text=text, status=status)
 
 
+async def bytes_of(request: web.Request) -> bytes:
+    if request.headers.get("Content-Encoding", "identity") != "identity":
+        raise Refusal(415, "Send the body as it is, with no Content-Encoding.")
+    try:
+        async with asyncio.timeout(_READ_SECONDS):
+            return await request.read()
+    except TimeoutError:
+        raise Refusal(408, f"The body did not arrive within {_READ_SECONDS} s.") from None
+
+
 async def body_of(request: web.Request, model: type[_M]) -> _M:
     try:
-        written = json.loads(await request.read(), object_hook=_without_secrets)
+        written = _cleaned(json.loads(await bytes_of(request)))
     except web.HTTPRequestEntityTooLarge:
         raise Refusal(413, f"The body is larger than {LARGEST_BODY // 2**10} KiB.") from None
-    except (ValueError, RecursionError):
+    except RecursionError:
+        raise Refusal(400, f"The body is nested more than {_DEEPEST} deep.") from None
+    except ValueError:
         raise Refusal(400, "The body is not JSON in UTF-8.") from None
     return _validated(model, written)
 
@@ -67,15 +82,20 @@ def _validated(model: type[_M], written: Any) -> _M:
     try:
         return model.model_validate(written)
     except ValidationError as error:
+        fault = error.errors(include_input=False)[0]
+        if fault["type"] in ("string_too_long", "string_too_short", "string_pattern_mismatch"):
+            raise Refusal(400, f"{fault['loc'][0]}: {fault['msg']}") from None
         raise Refusal(400, explain(error)[:400]) from None
 
 
-def _without_secrets(members: dict[str, Any]) -> dict[str, Any]:
-    return {
-        key: list(map(_redacted, value)) if isinstance(value, list) else _redacted(value)
-        for key, value in members.items()
-    }
-
-
-def _redacted(value: Any) -> Any:
-    return redact(value) if isinstance(value, str) else value
+def _cleaned(value: Any, room: int = _DEEPEST) -> Any:
+    """Without secrets, and without the half of an emoji that a model cut short leaves."""
+    if isinstance(value, str):
+        return redact(value.encode(errors="replace").decode())
+    if not isinstance(value, dict | list):
+        return value
+    if not room:
+        raise RecursionError
+    if isinstance(value, list):
+        return [_cleaned(each, room - 1) for each in value]
+    return {k.encode(errors="replace").decode(): _cleaned(v, room - 1) for k, v in value.items()}

@@ -17,6 +17,7 @@ from bot.errors import UserError
 from bot.home import Home, write_privately
 from bot.logs import keep_secret
 from bot.settings.config import HttpSettings
+from cards.text import one_line
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
@@ -35,7 +36,13 @@ async def serving(routes: list[Route], where: HttpSettings, home: Home) -> Async
     app = web.Application(client_max_size=LARGEST_BODY, middlewares=[_as_json])
     app.add_routes(web.route(r.method, r.path, _guarded(r, token)) for r in routes)
     # A caller that has hung up must not collect an answer that it will never see.
-    runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.01, access_log=None)
+    runner = web.AppRunner(
+        app,
+        handler_cancellation=True,
+        shutdown_timeout=0.01,
+        access_log=None,
+        auto_decompress=False,
+    )
     await runner.setup()
     _allow_many_callers()
     try:
@@ -80,7 +87,7 @@ async def _as_json(request: web.Request, handler: Handler) -> web.StreamResponse
         refusal = Refusal(error.status, f"{error.reason}. See /openapi.json.")
     except Refusal as error:
         refusal = error
-    response = reply(Problem(error=str(refusal)), refusal.status)
+    response = reply(Problem(error=one_line(str(refusal), 2000)), refusal.status)
     response.headers.update(refusal.headers)
     return response
 

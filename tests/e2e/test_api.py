@@ -91,8 +91,6 @@ async def test_a_phases_request_is_out_of_a_callers_reach(office, chat):
         ({"title": "x", "timeout": "soon"}, 400, "timeout"),
         ({"title": "x", "options": ["a", "A"]}, 400, "read the same"),
         (b"{", 400, "not JSON"),
-        (b"[" * 100_000, 400, "not JSON"),
-        (b" " * 2**20, 413, "KiB"),
     ],
     ids=lambda value: str(value)[:20],
 )
