@@ -16,6 +16,7 @@ from urllib.parse import quote, urlencode, urlsplit
 
 from bot.errors import UserError
 from bot.home import Home
+from bot.private import may_be_attached
 from bot.settings.variables import Variables
 
 Json = dict[str, Any]
@@ -61,7 +62,14 @@ class Client:
 
     def hand_in(self, file: Path) -> str:
         """The same content under the same name gets the same id."""
+        if not may_be_attached(file, Path.cwd(), self.home.folder):
+            raise UserError(
+                f"{file}: hidden files and folders, keys, settings and the bot's home are never "
+                "sent to a chat. If it is meant to be seen, attach a copy."
+            )
         try:
+            if not (file.is_file() and file.stat().st_size):  # as a pipe is, and all of /proc
+                raise UserError(f"{file} is empty, or is no regular file.")
             with file.open("rb") as content:
                 start = content.read(_MORE_THAN_IT_TAKES)
         except OSError as error:

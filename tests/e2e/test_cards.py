@@ -2,10 +2,15 @@
 
 import asyncio
 import json
+import os
 from base64 import b64decode
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
+from bot.callers.client import Client
+from bot.errors import UserError
 from tests.desk import ASKS, FREE, driven, task
 from tests.office import EVE, crew, finish
 
@@ -167,11 +172,30 @@ async def test_an_attachment_that_changes_is_asked_again(office, group, phasegat
     assert ((await done)[0], sent(group, False)) == (1, [b"first"])
 
 
-async def test_a_hidden_file_cannot_be_attached(office, phasegate):
+async def test_nothing_private_can_be_attached(office, monkeypatch):
     await office.open("telegram")
-    (office.folder / ".netrc").write_text("私")
-    code, _, err = await finish(await phasegate("ask", "Send?", "--attach", ".netrc"))
-    assert (code != 0, "never sent" in err, office.groups["telegram"].posts) == (True, True, [])
+    work = office.folder / ".agents/workspace"
+    private = [".netrc", ".git/config", "credentials/a.json", "phasegate.json5", "../other/a.md"]
+    private += ["../../.ssh/config", "../../home/attempts/a/task.txt", f"lobster-{'0' * 32}.json"]
+    harmless = ["draft.md", "out/draft.md", "../../tasks/draft.md"]
+    work.mkdir(parents=True)
+    for name in (*private, *harmless):
+        (work / name).resolve().parent.mkdir(parents=True, exist_ok=True)
+        (work / name).write_text("私")
+    links = {"a.md": ".netrc", "b.md": "../../.ssh/config", "c": "../../home", ".env.x": "draft.md"}
+    for link, target in links.items():
+        (work / link).symlink_to(target)
+    os.mkfifo(work / "pipe")
+    monkeypatch.chdir(work)
+    monkeypatch.setenv("PHASEGATE_HOME", str(office.folder / "home"))
+
+    def taken(name):
+        with suppress(UserError):
+            return Client().hand_in(Path(name))
+
+    names = [*private, "a.md", "b.md", "c/attempts/a/task.txt", ".env.x", "pipe", *harmless]
+    assert [name for name in names if await asyncio.to_thread(taken, name)] == harmless
+    assert (await office.http("POST", "/v1/files?name=.netrc", data=b"x"))[0] == 400
 
 
 @pytest.mark.parametrize("channel", ["feishu", "telegram"])
