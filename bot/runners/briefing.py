@@ -81,7 +81,8 @@ def prepare(launch: Launch, papers: Path, folders: Folders) -> None:
     for path in (launch.checkpoint_path, launch.cache_path, os.path.join(home, launch.log_path)):
         if not folders.hold(path):
             raise Outside(path)
-        os.makedirs(os.path.dirname(path), exist_ok=True)
+        # The real folder: the path as it is written may wander outside on its way.
+        os.makedirs(os.path.realpath(os.path.dirname(path)), exist_ok=True)
     results = {each.key: _result(each, home, folders) for each in launch.earlier}
     papers.mkdir(parents=True, exist_ok=True)
     (papers / INPUT).write_text(launch.text, "utf-8")

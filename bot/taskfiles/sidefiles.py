@@ -16,7 +16,7 @@ def perform(effect: Log | Reclaim, folders: Folders, zone: tzinfo) -> None:
     try:
         if isinstance(effect, Log):
             _append(effect, zone)
-        elif folders.hold(effect.cache_path) and os.path.basename(effect.cache_path) != TASK_FILE:
+        elif _may_go(effect.cache_path, folders):
             os.unlink(effect.cache_path)
             line = f"reclaimed {os.path.basename(effect.cache_path)}"
             _append(Log(effect.path, "cache", effect.at, line), zone)
@@ -24,6 +24,12 @@ def perform(effect: Log | Reclaim, folders: Folders, zone: tzinfo) -> None:
         pass
     except OSError as error:
         log.warning("Cannot write %s: %s", error.filename, error.strerror)
+
+
+def _may_go(path: str, folders: Folders) -> bool:
+    """A link outside is not ours, wherever it leads."""
+    folder, name = os.path.split(path)
+    return folders.hold(folder) and folders.hold(path) and name != TASK_FILE
 
 
 def _append(entry: Log, zone: tzinfo) -> None:
