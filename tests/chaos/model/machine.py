@@ -12,7 +12,6 @@ from handlers import events
 from handlers.model.work import Exit
 from tests.chaos.model.slow_desk import SlowDesk
 from tests.chaos.model.witness import (
-    APPROVERS,
     FALL_BACK_AFTER,
     FINISHED,
     KEEPS_TIME,
@@ -168,7 +167,8 @@ class Machine(RuleBasedStateMachine):
             codes = set(shown) & set(self.witness.open_codes)
             codes = codes if len(codes) == 1 else ()
         message = self.desk.message(words, who, reply_to=reply_to)
-        self.send(message, Intent(endings, frozenset(codes)), late)
+        holds = (words, aim) == ("先别执行", "reply") and who in (AMY, BO)
+        self.send(message, Intent(endings, frozenset(codes), holds=holds), late)
 
     @precondition(lambda self: self.sent)
     @rule(pick=picks)
@@ -304,9 +304,10 @@ class Machine(RuleBasedStateMachine):
     def tap(self, message_id, action, who, words=""):
         tap = events.Tap(GROUP, message_id, who, action, words, key=f"tap {next(self.numbers)}")
         self.halted |= action.verb == "give-up"
-        plain = action.verb in ("approve", "skip") and who.ids[0] in APPROVERS and who is not BOT
-        self.counts["taps on closed requests"] += action.target not in self.witness.open_codes
-        self.send(tap, Intent(BUTTONS.get(action.verb, ()), frozenset([action.target]), plain))
+        plain = action.verb in ("approve", "skip") and who in (AMY, BO)
+        codes = {action.target} & self.witness.questions.keys()  # or the button is about a run
+        self.counts["taps on closed requests"] += bool(codes - set(self.witness.open_codes))
+        self.send(tap, Intent(BUTTONS.get(action.verb, ()), frozenset(codes), plain))
 
     def send(self, event, intent, late=False):
         self.counts["tries by strangers and bots"] += event.sender in (EVE, BOT)

@@ -25,6 +25,7 @@ KEEPS_TIME = "only real waiting counts, and no timer sticks"
 APPROVERS = {"1": "amy", "2": "bo"}
 REMIND_AFTER, FALL_BACK_AFTER = 120, 300
 APPROVALS = ("approved", "auto_approved")
+SKIPS = ("skipped", "refused", "auto_skipped")
 FINISHED = ("completed", "skipped")
 
 
@@ -46,6 +47,8 @@ class Story:
     task_id: str
     critical: set = field(default_factory=set)
     starts: set = field(default_factory=set)
+    latest: dict = field(default_factory=dict)  # each phase's last question
+    held: set = field(default_factory=set)  # an approver has said "not yet"
     ended: bool = False
     fallback: str = ""  # "on", and "over" once a person has decided
 
@@ -59,6 +62,7 @@ class Question:
     has_card: bool
     open: bool = True
     decision: object = None
+    void: bool = False
     spent: bool = False
     shown: bool = False
     waited: float = 0  # seconds in which it was on show and the bot was awake
@@ -72,6 +76,7 @@ class Intent:
     endings: tuple
     codes: frozenset
     must_count: bool = False
+    holds: bool = False
 
 
 class Witness:
@@ -106,7 +111,8 @@ class Witness:
             story = self.stories[path] = Story(file["taskId"])
             self.counts["runs"] += 1
         elif waiting and (story.ended or file.get("status") in ("stopped", "completed")):
-            story.critical, story.fallback = set(), ""  # an old copy or a reset: either may be
+            # An old copy, or a reset: the run may go on, or a new one begin.
+            story.critical, story.held, story.latest, story.fallback = set(), set(), {}, ""
         story.critical |= {key for key, phase in phases.items() if phase.get("critical")}
         for key, phase in phases.items() if "driver" not in file else ():
             start = key, phase.get("startedAt")
@@ -124,15 +130,24 @@ class Witness:
             entry = phase.get("confirmation", {})
             if phase["status"] == "pending" and entry.get("status") == "approved":
                 self._judge_go_ahead(story, key, phase, self.questions.get(entry["id"]))
+            last = story.latest.get(key)
+            waits = phase["status"] == "pending"
+            if waits and last and last.decision and not (last.void or last.spent):
+                require(entry.get("id") == last.code, NOT_LOST, (phase, last))
+                require(last.decision.ending not in SKIPS, NOT_LOST, (phase, last))
 
     def sees(self, desk, event, outcome):
         intent = self.intents.get(getattr(event, "key", None))
-        owed = intent and intent.must_count and intent.codes & set(self.open_codes)
+        aimed = [self.questions[code] for code in intent.codes] if intent else []
+        aimed = [question for question in aimed if question.open]
         for request in outcome.stored:
             if isinstance(request, Request):
                 self._follow(desk, event, intent, request)
-        for code in owed or ():
-            require(self.questions[code].decision, NOT_LOST, event)
+        for question in aimed:
+            require(question.decision or not intent.must_count, NOT_LOST, event)
+            if intent.holds and len(intent.codes) == 1:
+                question.story.held.add(question.key)
+                self.counts["holds"] += 1
         for job in outcome.jobs:
             if isinstance(job.effect, Launch):
                 self._judge_launch(desk.files[job.effect.path], job.effect)
@@ -149,7 +164,7 @@ class Witness:
             work = desk.files[request.path]["phases"][request.phase_key]["task"]
             story = self.stories[request.path]
             question = Question(request.id, story, request.phase_key, work, request.asked)
-            self.questions[request.id] = question
+            self.questions[request.id] = story.latest[question.key] = question
             self.counts["requests"] += 1
             self.counts["requests ahead of their turn"] += request.brief.early
         question, decision = self.questions[request.id], request.decision
@@ -162,7 +177,8 @@ class Witness:
                 self.counts[f"decisions: {decision.ending}"] += 1
             elif request.withdrawal:
                 self.counts["withdrawals"] += 1
-        question.decision, question.open = decision, not (decision or request.withdrawal)
+        question.decision, question.void = decision, request.withdrawal is not None
+        question.open = not (decision or question.void)
 
     def _follow_silence(self, question, request):
         if request.reminded_at > question.reminded_at:
@@ -177,6 +193,7 @@ class Witness:
         story = question.story
         if decision.ending == "auto_approved":
             require(question.key not in story.critical, SILENCE, question)
+            require(question.key not in story.held, AS_MEANT, question)
             if question.has_card:
                 require(question.waited >= FALL_BACK_AFTER - 1, KEEPS_TIME, question)
             elif "nightModeEnabled" in desk.files[event.path]["userPreferences"] and (
@@ -194,6 +211,7 @@ class Witness:
             require(question.code in intent.codes, STAYS_PUT, (event, question))
             require(decision.ending in intent.endings, AS_MEANT, (event, decision))
             story.fallback = story.fallback and "over"
+            story.held.discard(question.key)
             self.counts[f"decisions by {type(event).__name__.lower()}"] += 1
 
     def _judge_go_ahead(self, story, key, phase, question):
@@ -208,6 +226,8 @@ class Witness:
         story, phase = self.stories[launch.path], file["phases"][launch.key]
         approvals = self._approvals(story, launch.key, phase)
         self.counts["launches"] += 1
+        if (last := story.latest.get(launch.key)) and last.has_card and not last.void:
+            require(last in approvals, GATED, (launch, last))
         if launch.key in story.critical:
             approvals = [q for q in approvals if q.decision.ending == "approved" and not q.spent]
             self.counts["launches of critical phases"] += 1
