@@ -119,6 +119,21 @@ async def test_a_deaf_connection_is_no_silence_and_people_are_told(office):
     assert outcome(office) == BY_AMY
 
 
+async def test_a_connection_that_goes_deaf_at_the_last_minute_is_found_out(
+    office, group, monkeypatch
+):
+    await office.pass_time(2 * HOUR - 60)
+    monkeypatch.setattr("bot.channels.feishu.socket.PONG_SECONDS", 0.3)
+    office.feishu.go_deaf(group.bot)
+    word = await office.feishu.say(AMY, group.chat, "跳过", missed=True)
+    await office.pass_time(90)
+    await link(office)
+    assert (outcome(office), len(calls(office, "endpoint"))) == (PENDING, 2)
+    office.feishu.redeliver(word)
+    await office.settle()
+    assert outcome(office) == ("skipped", "amy")
+
+
 async def test_a_word_that_feishu_offers_again_hours_later_comes_before_silence(office, group):
     await office.stop_bot()
     word = await office.feishu.say(AMY, group.chat, "跳过", missed=True)

@@ -12,7 +12,7 @@ from urllib.parse import quote
 from bot.channels.channel import ChannelError, Inbox, Limit, MessageGone, Sent, Unreachable
 from bot.channels.feishu.api import FeishuApi, Json
 from bot.channels.feishu.events import Acknowledge, position_of, to_event
-from bot.channels.feishu.socket import connect
+from bot.channels.feishu.socket import Socket, connect
 from bot.channels.feishu.webhook import FeishuWebhook
 from bot.clock import Clock
 from bot.engine import NotStored
@@ -29,6 +29,7 @@ from handlers.steps import Toast
 log = logging.getLogger(__name__)
 
 _ID_TYPES = {"oc_": "chat_id", "ou_": "open_id", "on_": "union_id"}
+_JUST_HEARD_SECONDS = 5
 
 
 class FeishuChannel:
@@ -41,6 +42,9 @@ class FeishuChannel:
         )
         self._open_id: str | None = None
         self._hears_all = False
+        self._clock = clock
+        self._socket: Socket | None = None
+        self._heard_at = 0.0
 
     async def listen(self, inbox: Inbox) -> NoReturn:
         if self._open_id is None:
@@ -48,12 +52,16 @@ class FeishuChannel:
         take = partial(self._take, inbox=inbox, open_id=self._open_id)
         if self._webhook:
             await self._webhook.listen(take, inbox)
-        async with connect(self._api) as socket:
-            await inbox.all_heard()
-            while True:
-                if delivery := await socket.receive():
-                    await take(delivery.payload, partial(socket.acknowledge, delivery))
-                await inbox.all_heard()
+        try:
+            async with connect(self._api) as socket:
+                self._socket = socket
+                while True:
+                    self._heard_at = self._clock.monotonic()
+                    await inbox.all_heard()
+                    if delivery := await socket.receive():
+                        await take(delivery.payload, partial(socket.acknowledge, delivery))
+        finally:
+            self._socket = None
 
     async def hearing(self, place: Place) -> Hearing:
         """Bare words need a scope that many apps lack. Having heard one is the proof."""
@@ -91,6 +99,10 @@ class FeishuChannel:
         return _sent(answer["data"], replace(place, topic=None))
 
     async def edit(self, place: Place, message_id: str, card: Card) -> None:
+        """Silence may decide once an open card is edited, and the next ping can be minutes away."""
+        is_quiet = self._clock.monotonic() - self._heard_at > _JUST_HEARD_SECONDS
+        if card.buttons and is_quiet and self._socket:
+            await self._socket.make_sure()
         content = json.dumps(render_card(card), ensure_ascii=False)
         await self._api.call("PATCH", _path(message_id), {"content": content})
 

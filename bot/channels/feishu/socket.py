@@ -1,5 +1,6 @@
 """The long connection: protobuf frames, pings, fragments and acknowledgements."""
 
+import asyncio
 import base64
 import json
 import logging
@@ -21,8 +22,9 @@ from bot.channels.http import network_errors
 log = logging.getLogger(__name__)
 
 _CONTROL, _DATA = 0, 1
-_PONG_SECONDS = 10
+PONG_SECONDS = 10
 _LONGEST_PAUSE = 86_400
+_SILENT = "the connection went silent; reconnecting"
 _TOO_MANY_CONNECTIONS = "1000040350"
 
 
@@ -43,6 +45,7 @@ class Socket:
         self._ping_at = 0.0
         self._dead_at: float | None = None
         self._fragments = Fragments()
+        self._heard = asyncio.Event()
         self._configure(endpoint.get("ClientConfig"))
 
     async def receive(self) -> Delivery | None:
@@ -77,6 +80,16 @@ class Socket:
         delivery.frame.payload = json.dumps(answer).encode()
         await self._send(delivery.frame)
 
+    async def make_sure(self) -> None:
+        """Beside `receive`: ping out of turn, and end the connection if nothing comes of it."""
+        self._heard.clear()
+        await self._ping()
+        try:
+            await asyncio.wait_for(self._heard.wait(), PONG_SECONDS)
+        except TimeoutError:
+            await self._websocket.close()
+            raise TryAgain(_SILENT) from None
+
     async def _next_message(self) -> bytes:
         """A connection can stay open and carry nothing, so every ping must draw some frame."""
         while True:
@@ -87,10 +100,11 @@ class Socket:
                 message = await self._websocket.receive(max(0.01, wake_at - time.monotonic()))
             except TimeoutError:
                 if self._dead_at and time.monotonic() >= self._dead_at:
-                    raise TryAgain("the connection went silent; reconnecting") from None
+                    raise TryAgain(_SILENT) from None
                 continue
             self._dead_at = None
             if message.type is aiohttp.WSMsgType.BINARY:
+                self._heard.set()
                 return bytes(message.data)
             if message.type is not aiohttp.WSMsgType.TEXT:
                 raise TryAgain("the connection closed; reconnecting")
@@ -102,7 +116,7 @@ class Socket:
         await self._send(ping)
         now = time.monotonic()
         self._ping_at = now + self._ping_interval
-        self._dead_at = self._dead_at or now + min(_PONG_SECONDS, 1 + self._ping_interval)
+        self._dead_at = self._dead_at or now + min(PONG_SECONDS, 1 + self._ping_interval)
 
     async def _send(self, frame: Any) -> None:
         with network_errors(self._url, "Reconnecting."):
