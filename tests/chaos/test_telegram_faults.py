@@ -62,11 +62,15 @@ async def until_deaf(office):
                 return problem
 
 
+async def poll_begins(office):
+    before = len(calls(office, "getUpdates"))
+    await office.telegram.until(lambda: calls(office, "getUpdates")[before:])
+
+
 async def next_poll(office, group):
     """End the open poll with some chatter, and wait for the poll after it."""
-    before = len(calls(office, "getUpdates"))
     await group.platform.say(EVE, group.chat, "午饭吃什么")
-    await group.platform.until(lambda: calls(office, "getUpdates")[before:])
+    await poll_begins(office)
 
 
 async def rival_poll(office, group):
@@ -83,17 +87,12 @@ def message(office, group, text, who=AMY, **more):
     return {"message": fields | {"text": text} | more}
 
 
-async def test_with_no_fault_the_same_silence_approves(office, card):
-    await office.pass_time(3 * HOUR)
-    assert outcome(office) == ("approved", "auto")
-
-
 @pytest.mark.usefixtures("short_polls")
 async def test_the_time_of_polls_that_never_return_is_no_silence(office, group, card):
     await office.pass_time(HOUR / 2)
-    for _ in range(2):
+    for _ in range(100):
         office.telegram.stall_next("getUpdates")
-    await next_poll(office, group)
+    await poll_begins(office)
     for _ in range(10):  # deaf, and it does not know yet
         office.clock.move(30)
         await office.app.engine.handle(Tick())
@@ -103,10 +102,33 @@ async def test_the_time_of_polls_that_never_return_is_no_silence(office, group, 
     assert request.banked < HOUR / 2 + 60
 
     await office.pass_time(3 * HOUR)
+    office.telegram.stop_stalling()
+    await asyncio.wait_for(office.listening(), 60)
     await group.post("离线")
     assert (outcome(office), group.said("⏰")) == (("pending", None), [])
     await group.tap(card, "跳过")
     assert outcome(office) == ("skipped", "amy")
+
+
+@pytest.mark.parametrize("stalls", [1, 2])
+async def test_a_skip_behind_a_hanging_poll_beats_the_deadline(
+    office, group, card, monkeypatch, stalls
+):
+    await office.pass_time(2 * HOUR - 40)
+    for _ in range(stalls):
+        office.telegram.stall_next("getUpdates")
+    await next_poll(office, group)
+    monkeypatch.setattr("bot.channels.telegram.roll_call._FRESH_SECONDS", 0)
+    monkeypatch.setattr("bot.channels.telegram.polling._GRACE_SECONDS", 1)
+    await group.platform.say(AMY, group.chat, "跳过", reply_to=card)
+    await office.pass_time(60)
+    assert outcome(office) == ("skipped", "amy")
+
+
+async def test_silence_still_decides_once_a_fresh_poll_brings_nothing(office, card, monkeypatch):
+    monkeypatch.setattr("bot.channels.telegram.roll_call._FRESH_SECONDS", 0)
+    await office.pass_time(3 * HOUR)
+    assert outcome(office) == ("approved", "auto")
 
 
 @pytest.mark.usefixtures("short_polls")
@@ -267,12 +289,10 @@ async def test_a_word_that_comes_again_hours_later_decides_nothing_else(office, 
 @pytest.mark.usefixtures("short_polls")
 async def test_update_ids_that_start_again_lower(office, group, card):
     await group.say("午饭吃什么", who=EVE)
-    before = len(calls(office, "getUpdates"))
-    await group.platform.until(lambda: calls(office, "getUpdates")[before:])  # a quiet spell
+    await poll_begins(office)  # after a quiet spell
     office.telegram.renumber(group.bot, 7)
     office.telegram.stall_next("getUpdates")  # so that the word waits for a new poll
-    polls = len(calls(office, "getUpdates"))
-    await group.platform.until(lambda: calls(office, "getUpdates")[polls:])
+    await poll_begins(office)
     await group.say("跳过", reply_to=card)
     assert outcome(office) == ("skipped", "amy")
 

@@ -15,6 +15,7 @@ from bot.channels.channel import ChannelError, Inbox, Limit, Sent, TryAgain, Unr
 from bot.channels.http import UPLOAD_SECONDS
 from bot.channels.telegram import wire
 from bot.channels.telegram.polling import poll
+from bot.channels.telegram.roll_call import RollCall
 from bot.channels.telegram.transport import AiohttpRequest, telegram_errors
 from bot.channels.telegram.updates import to_event
 from bot.channels.telegram.webhook import TelegramWebhook
@@ -48,6 +49,7 @@ class TelegramChannel:
         )
         self._webhook = account.webhook and TelegramWebhook(account, account.webhook, self._bot)
         self._me: User | None = None
+        self._roll_call = RollCall()
         self._menu_sent = False
         self._hearing: dict[str, Hearing] = {}
         self._shut_until: dict[str, float] = {}  # by chat, after a 429
@@ -56,9 +58,13 @@ class TelegramChannel:
     async def listen(self, inbox: Inbox) -> NoReturn:
         take = partial(self._take, me=await self._who_am_i(), inbox=inbox)
         all_heard = partial(self._all_heard, inbox)
-        if self._webhook:
-            await self._webhook.listen(take, all_heard)
-        await poll(self._bot, take, all_heard)
+        try:
+            if self._webhook:
+                await self._webhook.listen(take, all_heard, self._roll_call.asked)
+            await poll(self._bot, take, all_heard, self._roll_call.asked)
+        except Exception:
+            self._roll_call.answer(all_heard=False)
+            raise
 
     async def hearing(self, place: Place) -> Hearing:
         """Privacy mode hides bare words, unless the bot is an admin."""
@@ -89,6 +95,9 @@ class TelegramChannel:
         query = {"chat_id": place.chat, "message_id": int(message_id)} | _content(card)
         async with self._writing(place):
             await self._bot.do_api_request("editMessageText", query)
+        # An open card is edited before silence counts, and that proves only that we can speak.
+        if any(button.action.verb.is_about_a_request for button in card.buttons):
+            await self._roll_call.hold()
 
     async def send_file(self, place: Place, file: Upload, reply_to: str, token: str) -> None:
         async with self._writing(place):
@@ -158,6 +167,7 @@ class TelegramChannel:
 
     async def _all_heard(self, inbox: Inbox) -> None:
         await inbox.all_heard()
+        self._roll_call.answer(all_heard=True)
         if not self._menu_sent:
             self._menu_sent = True
             self._errand(self._bot.set_my_commands(command_menu(self._voice)))

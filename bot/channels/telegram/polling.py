@@ -1,5 +1,6 @@
 """Long polling."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any, NoReturn
 
@@ -13,11 +14,16 @@ _GRACE_SECONDS = 10
 _BATCH = 100
 
 
-async def poll(bot: Bot, take: Take, all_heard: Callable[[], Awaitable[None]]) -> NoReturn:
+async def poll(
+    bot: Bot, take: Take, all_heard: Callable[[], Awaitable[None]], hurry: asyncio.Event
+) -> NoReturn:
     """Asking for a higher offset confirms what came before, so that waits for the commit."""
     offset, caught_up = None, False
     while True:
-        batch = await _fetch(bot, offset, _POLL_SECONDS if caught_up else 0)
+        batch = await (_await_news(bot, offset, hurry) if caught_up else _fetch(bot, offset, 0))
+        if batch is None:
+            caught_up = False
+            continue
         if batch:
             await take(batch)
         # An offset is dropped once it has done its work: update ids can start again lower.
@@ -26,6 +32,20 @@ async def poll(bot: Bot, take: Take, all_heard: Callable[[], Awaitable[None]]) -
         caught_up = caught_up or not batch
         if caught_up:
             await all_heard()
+
+
+async def _await_news(
+    bot: Bot, offset: int | None, hurry: asyncio.Event
+) -> list[dict[str, Any]] | None:
+    """None if it was given up. What it would have brought is not confirmed, and comes again."""
+    fetch = asyncio.create_task(_fetch(bot, offset, _POLL_SECONDS))
+    hurried = asyncio.create_task(hurry.wait())
+    try:
+        await asyncio.wait([fetch, hurried], return_when=asyncio.FIRST_COMPLETED)
+        return fetch.result() if fetch.done() else None
+    finally:
+        fetch.cancel()
+        hurried.cancel()
 
 
 async def _fetch(bot: Bot, offset: int | None, wait: int) -> list[dict[str, Any]]:

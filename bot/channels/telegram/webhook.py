@@ -6,6 +6,7 @@ import logging
 import secrets
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
 from hashlib import sha256
 from typing import NoReturn
@@ -43,14 +44,18 @@ class TelegramWebhook:
         # Only a delivery clears it: a backlog also empties when its taps expire.
         self._failure: str | None = None
 
-    async def listen(self, take: Take, all_heard: Callable[[], Awaitable[None]]) -> NoReturn:
+    async def listen(
+        self, take: Take, all_heard: Callable[[], Awaitable[None]], hurry: asyncio.Event
+    ) -> NoReturn:
         await self._endpoint.open(partial(self._receive, take))
         if not self._is_set:  # once, or we would snatch it back from a rival for ever
             await self._set()
         while True:
             await self._backlog_drained()
             await all_heard()
-            await asyncio.sleep(CHECK_SECONDS)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(CHECK_SECONDS):
+                    await hurry.wait()
 
     async def close(self) -> None:
         """Polling works only with no webhook. Telegram keeps the updates meanwhile."""

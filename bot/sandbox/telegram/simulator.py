@@ -145,6 +145,10 @@ class TelegramSimulator(Simulator):
         """Take the next call of a method and never answer; with `after_effect`, perform it."""
         self._api.stalls[method].append(after_effect)
 
+    def stop_stalling(self) -> None:
+        """Calls that hang already go on hanging."""
+        self._api.stalls.clear()
+
     def intercept_next(self, method: str, status: int) -> None:
         """Answer the next call of a method with a web page, as a proxy on the way would."""
         self._api.pages[method].append(status)
