@@ -9,7 +9,8 @@ import logging
 import os
 import re
 import sys
-from asyncio.subprocess import Process
+from asyncio.subprocess import SubprocessStreamProtocol
+from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
@@ -46,7 +47,7 @@ class SecretSearch:
     def listen_for_secrets(self, monkeypatch, caplog):
         self._output, self._written_by_the_test = [], set()
         make_record, invoke = logging.Logger.makeRecord, CliRunner.invoke
-        communicate = Process.communicate
+        receive, pipes = SubprocessStreamProtocol.pipe_data_received, defaultdict(bytearray)
 
         def logged(*arguments, **named):
             record = make_record(*arguments, **named)
@@ -60,15 +61,15 @@ class SecretSearch:
             self._output.append(("a command's output", result.output))
             return result
 
-        async def communicated(*arguments, **named):
-            streams = await communicate(*arguments, **named)
-            if not _called_by_the_product():
-                self._output += [("a command's output", each or b"") for each in streams]
-            return streams
+        def received(process, pipe, data):
+            if (process, pipe) not in pipes:
+                self._output.append(("a command's output", pipes[process, pipe]))
+            pipes[process, pipe] += data  # also what the test never reads
+            receive(process, pipe, data)
 
         monkeypatch.setattr(logging.Logger, "makeRecord", logged)
         monkeypatch.setattr(CliRunner, "invoke", invoked)
-        monkeypatch.setattr(Process, "communicate", communicated)
+        monkeypatch.setattr(SubprocessStreamProtocol, "pipe_data_received", received)
         caplog.set_level(logging.INFO, "bot")  # as `phasegate run` logs
         caplog.handler.setLevel(logging.WARNING)
 
@@ -152,7 +153,7 @@ def _leaks(secrets, output):
     patterns = list(map(re.compile, secrets))
     leaks = []
     for where, text in output:
-        raw = text if isinstance(text, bytes) else text.encode(errors="replace")
+        raw = text.encode(errors="replace") if isinstance(text, str) else text
         for found in filter(None, (pattern.search(raw) for pattern in patterns)):
             around = raw[max(0, found.start() - 60) : found.end() + 20].decode(errors="replace")
             leaks.append(f"A secret is in {where}: {around!r}")

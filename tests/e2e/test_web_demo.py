@@ -248,6 +248,23 @@ async def test_markup_stays_text_and_nothing_overflows_a_phone(visit):
     assert await too_wide(page) == []
 
 
+@in_browser
+async def test_markup_in_a_task_and_a_comment_stays_text_on_its_card_and_in_its_file(visit):
+    [path] = visit.stage.folder.glob("runs/*/task-progress.json")
+    document = json.loads(path.read_bytes())
+    for phase in document["phases"].values():
+        phase["name"] = MARKUP
+    path.write_text(json.dumps(document))
+    await visit.stage.settle()
+    await visit.stage.pass_time(60)
+    await expect(key(message(visit.feishu, MARKUP), "确认")).to_be_visible()
+    code = (await visit.confirmation("phase2"))["id"]
+    await type_in(visit.feishu, f"/skip {code} {MARKUP}")
+    file = visit.page.locator("pre", has_text='"taskId"')
+    await expect(file).to_contain_text(f'"comment": "{MARKUP}"')
+    await expect(visit.page.locator("img[src=x], b:text-is('bold')")).to_have_count(0)
+
+
 async def too_wide(page):
     boxes = page.locator("html, .pane, .log, .card, pre")
     return await boxes.evaluate_all(
