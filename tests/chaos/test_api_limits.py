@@ -124,6 +124,8 @@ async def test_calls_a_minute(office, route, body, limit):
 
 @pytest.mark.skipif(sized(True, False), reason="e2e/test_api.py tries it with a lower limit")
 async def test_open_asks(office):
+    # On a busy machine, this flood delays a send by more than the pacer's margin.
+    office.telegram._world.rates.enabled = False
     answers = [await office.http("POST", "/v1/asks", {"title": "x"}) for _ in range(1201)]
     assert {status for status, _ in answers[:-1]} == {201}
     assert answers[-1] == (429, {"error": "1200 asks are open. Wait, or withdraw some."})
