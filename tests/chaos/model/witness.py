@@ -130,6 +130,8 @@ class Witness:
             entry = phase.get("confirmation", {})
             if phase["status"] == "pending" and entry.get("status") == "approved":
                 self._judge_go_ahead(story, key, phase, self.questions.get(entry["id"]))
+            if phase["status"] in ("running", "completed"):
+                story.latest.pop(key, None)  # whatever was decided has had its effect
             last = story.latest.get(key)
             waits = phase["status"] == "pending"
             if waits and last and last.decision and not (last.void or last.spent):
