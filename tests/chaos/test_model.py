@@ -16,7 +16,7 @@ from tests.chaos.form import sized
 from tests.chaos.model import witness
 from tests.chaos.model.machine import Machine
 
-# What the long form must reach. The short form is too short for those after the first six.
+# What the walks must reach, or they prove little. The short form is held to the first six.
 LANDMARKS = (
     *("decisions: approved", "decisions: auto_approved", "fallbacks", "launches", "withdrawals"),
     *("restarts", "restarts with effects pending", "decisions by message", "approvals at night"),
@@ -40,7 +40,7 @@ BREAKAGES = {
 }
 
 
-def walk(walks, phases):
+def walk(walks, phases, number=1):
     counts = Counter()
     chosen = settings(
         max_examples=walks,
@@ -51,7 +51,7 @@ def walk(walks, phases):
         report_multiple_bugs=False,
         suppress_health_check=list(HealthCheck),
     )
-    run_state_machine_as_test(seed(1)(lambda: Machine(counts)), settings=chosen)
+    run_state_machine_as_test(seed(number)(lambda: Machine(counts)), settings=chosen)
     return counts
 
 
@@ -66,9 +66,14 @@ def test_the_rules_hold_whatever_happens(record_property):
 def test_a_rule_that_is_broken_on_purpose_is_caught(rule, monkeypatch):
     for function, old, new in BREAKAGES[rule]:
         monkeypatch.setattr(function, "__code__", rewritten(function, old, new))
+    # One broken rule can take another with it, and a walk ends at whichever it meets first.
+    assert rule in map(first_breach, range(1, 13))
+
+
+def first_breach(number):
     with pytest.raises(witness.Breach) as caught:
-        walk(1000, [Phase.generate])
-    assert caught.value.rule == rule
+        walk(1000, [Phase.generate], number)
+    return caught.value.rule
 
 
 def rewritten(function, old, new):
