@@ -16,6 +16,7 @@ from bot.openclaw.device import Device
 from bot.openclaw.gateway import Audience, Gateway
 from bot.openclaw.turns import Ending, Turn
 from bot.settings.openclaw import GatewayAddress
+from cards.text import printable
 from handlers.events import AgentAnswered, Event, GatewayTrouble
 from handlers.steps import GatewayEffect, Relay, Resolve, Wake
 
@@ -79,7 +80,7 @@ class Messenger:
         async with channel.typing(relay.place, relay.message_id) if channel else nullcontext():
             ending = await self._turn(relay, audience, token, maybe_sent)
         if ending.kind == "ok":
-            return AgentAnswered(relay, ending.text)
+            return AgentAnswered(relay, printable(ending.text))
         return AgentAnswered(relay, "", ending.text or ending.kind)
 
     async def _turn(

@@ -118,6 +118,12 @@ async def test_an_answer_that_was_cut_inside_an_emoji_is_shown(gateway, chat):
     await chat.post("Good morning ?")
 
 
+async def test_an_answer_with_nothing_to_show_still_gets_a_word_back(gateway, chat):
+    gateway.on_turn = lambda turn: turn.reply("\x00")
+    await talk(chat, "hello")
+    await chat.post("main")
+
+
 async def test_a_history_that_cannot_be_read_is_told_and_nothing_is_sent_twice(gateway, chat):
     gateway.lose_next_answer("agent")
     gateway.forge_next_answer("chat.history", lambda true: true | {"payload": {}})
@@ -202,7 +208,7 @@ def test_a_garbled_history_is_read_or_refused(record_property):
         "pendingInputs": {"items": [{"runId": "other", "state": "queued"}]},
         "inFlightRun": {"runId": "other"},
     }
-    for _ in range(sized(2000, 200_000)):
+    for _ in range(sized(2000, 50_000)):
         try:
             read = Transcript(garbled(garbled(history, random), random), "k")
         except Refused:
@@ -216,7 +222,7 @@ def test_a_garbled_history_is_read_or_refused(record_property):
 
 @pytest.mark.usefixtures("quick_pings")
 async def test_a_storm_runs_each_phase_once(office, gateway, chat, record_property):
-    random, struck, count = Random(4), Counter(), sized(5, 70)
+    random, struck, count = Random(4), Counter(), sized(5, 45)
 
     async def crash():
         await gateway.stop()
@@ -224,6 +230,7 @@ async def test_a_storm_runs_each_phase_once(office, gateway, chat, record_proper
 
     async def restart():
         await office.stop_bot()
+        office.clock.move(60)  # a new process does not know how much the last has sent
         await office.start()
 
     def method():

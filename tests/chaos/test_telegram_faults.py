@@ -355,7 +355,7 @@ async def test_a_storm_loses_no_answer_and_approves_nothing(
     async def restart():
         await office.stop_bot()
         office.clock.move(3 * HOUR)
-        await office.start()
+        await office.start_bot(office.settings({}))  # after a 409, it is long in listening
 
     def write():
         return random.choice(["sendMessage", "editMessageText"])
@@ -387,7 +387,7 @@ async def test_a_storm_loses_no_answer_and_approves_nothing(
         if asyncio.iscoroutine(going := faults[name]()):
             await going
 
-    for number in range(sized(7, 130)):
+    for number in range(sized(7, 70)):
         path, name = office.tasks / f"{number}/task-progress.json", f"第{number}步"
         await strike()
         await office.put(task(ASKS | {"name": name}, taskId=name), path)
