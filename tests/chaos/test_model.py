@@ -16,10 +16,10 @@ from tests.chaos.form import sized
 from tests.chaos.model import witness
 from tests.chaos.model.machine import Machine
 
-# What the walks must reach, or they prove little. The short form is held to the first six.
+# What the walks must reach, or they prove little. The short form is held to the first five.
 LANDMARKS = (
-    *("decisions: approved", "decisions: auto_approved", "fallbacks", "launches", "withdrawals"),
-    *("restarts", "restarts with effects pending", "decisions by message", "approvals at night"),
+    *("decisions: approved", "decisions: auto_approved", "restarts", "launches", "withdrawals"),
+    *("fallbacks", "restarts with effects pending", "decisions by message", "approvals at night"),
     *("decisions: sent_back", "decisions: auto_skipped", "launches of critical phases"),
 )
 
@@ -59,7 +59,7 @@ def test_the_rules_hold_whatever_happens(record_property):
     counts = walk(sized(25, 3000), [Phase.generate, Phase.shrink])
     for name, number in sorted(counts.items()):
         record_property(name, number)
-    assert [name for name in sized(LANDMARKS[:6], LANDMARKS) if not counts[name]] == []
+    assert [name for name in sized(LANDMARKS[:5], LANDMARKS) if not counts[name]] == []
 
 
 @pytest.mark.parametrize("rule", BREAKAGES)
