@@ -12,9 +12,11 @@ from typing import Any
 from uuid import uuid4
 
 from bot.errors import UserError
-from bot.taskfiles.documents import Unreadable, read_json
+from bot.settings.json5 import texts_in
+from bot.taskfiles.documents import Unreadable, check_room, read_json
 from bot.taskfiles.folders import TASK_FILE, Folders
 from bot.taskfiles.reader import NotATask, as_task
+from bot.textfile import MAX_BYTES, TOO_LARGE, read_text_file
 from cards.wording import Voice
 from handlers.events import PlanRead, PlanTrouble
 from handlers.lobster import lobster_arguments
@@ -82,7 +84,7 @@ class Plans:
         path = self._workflows().get(launch.workflow.removesuffix(".lobster"))
         if path is None:
             raise ValueError(f"the plans folder has no {launch.workflow}.lobster")
-        given = json.dumps(lobster_arguments(path.read_text("utf-8-sig"), launch.values))
+        given = json.dumps(lobster_arguments(read_text_file(path).text, launch.values))
         # -P: nothing in the task's folder can pass for one of our modules.
         program = (sys.executable, "-P", "-m", "bot", "lobster", str(path.absolute()))
         return (
@@ -127,8 +129,9 @@ def in_words(trouble: PlanTrouble) -> str:
 def _as_plan(path: Path, values: dict[str, str]) -> Any:
     """A workflow is a task of one phase, which asks for itself and may wait long."""
     if path.suffix != ".lobster":
-        return read_json(str(path)).document
-    lobster_arguments(path.read_text("utf-8-sig"), values)
+        check_room(file := read_json(str(path)))
+        return file.document
+    lobster_arguments(read_text_file(path).text, values)
     phase = {"name": path.stem, "lobster": path.stem, "requiresConfirmation": False, "timeout": 0}
     return {"phases": {"workflow": phase}}
 
@@ -152,16 +155,32 @@ def _fresh(plan: Any, name: str, task_id: str, given: dict[str, str]) -> Any:
     # A phone turns the first letter of a word into a capital.
     pairs = (*(defaults if isinstance(defaults, dict) else {}).items(), *given.items())
     values = {key.lower(): value for key, value in pairs if value is not None}
+    _check_growth(plan, values)
     if isinstance(phases, dict):
         phases = {key: _fresh_phase(phase, values) for key, phase in phases.items()}
     own = {"taskId": task_id, "driver": "phasegate", "plan": name, "values": values}
+    replaced = set(map(fold, own))
     rest = {
         key: value
         for key, value in _filled(plan, values).items()
-        if fold(key) not in (*map(fold, own), "phases") and not _is_shared_folder(key, value)
+        if fold(key) not in replaced
+        and key != spelt.get("phases")
+        and not _is_shared_folder(key, value)
     }
+    if "phases" in map(fold, rest):
+        raise ValueError('"phases" is given twice, under two names; keep only "phases"')
     title = {} if "taskname" in spelt else {"taskName": name}
     return own | title | rest | {"status": "in_progress", "phases": phases}
+
+
+def _check_growth(plan: dict[str, Any], values: dict[str, Any]) -> None:
+    """Before they are put in: a long value in many places could fill any memory."""
+    texts = (text for key, text in texts_in(plan) if fold(key) in _TAKES_VALUES)
+    sizes = {name: len(str(value).encode(errors="replace")) for name, value in values.items()}
+    added = sum(sizes.get(name.lower(), 0) for text in texts for name in _PLACEHOLDER.findall(text))
+    written = json.dumps(plan, ensure_ascii=False, indent=2).encode(errors="replace")
+    if len(written) + added > MAX_BYTES:
+        raise ValueError(f"with its values put in, it is {TOO_LARGE}")
 
 
 def _fresh_phase(phase: Any, values: dict[str, Any]) -> Any:

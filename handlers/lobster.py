@@ -26,7 +26,7 @@ def lobster_arguments(workflow: str, values: dict[str, str]) -> dict[str, str]:
                 f'For any text, write "$LOBSTER_ARG_{name.upper()}" there'
             )
         declared = re.search(
-            rf"^\s+({re.escape(name)})\s*:", workflow, re.IGNORECASE | re.MULTILINE
+            rf"^[ \t]++({re.escape(name)})\s*:", workflow, re.IGNORECASE | re.MULTILINE
         )
         arguments[spelt[1] if (spelt := pasted or declared) else name] = value
     return arguments

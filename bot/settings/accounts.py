@@ -10,8 +10,10 @@ from urllib.parse import unquote, urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 
+from bot.errors import UserError
+from bot.settings.variables import read_text
 from handlers.model.roster import AccountId, AgentId, normal_id
-from handlers.model.values import Flag, Items, Shared, Written, fold, word
+from handlers.model.values import Flag, Names, Shared, Written, fold, word
 
 UNSET_VARIABLE = re.compile(r"\$\{(\w+)\}")
 _BRANDS = {"feishu": "https://open.feishu.cn", "lark": "https://open.larksuite.com"}
@@ -96,11 +98,11 @@ Port = Annotated[int, Field(gt=0, lt=2**16)]
 WebhookPath = Annotated[str, AfterValidator(_webhook_path)]
 WebhookUrl = Annotated[str, AfterValidator(_webhook_url)]
 ConnectionMode = Annotated[Literal["websocket", "webhook"], word("websocket", "webhook")]
-FeishuChats = Annotated[Items, matching(r"o[cun]_[\w:-]+", "a Feishu chat id starts with oc_")]
-FeishuUsers = Annotated[Items, matching(r"[\w-]+", "write a Feishu union id, such as on_1a2b")]
-TelegramChats = Annotated[Items, matching(r"-?\d+(:topic:\d+)?", "a Telegram chat id is a number")]
+FeishuChats = Annotated[Names, matching(r"o[cun]_[\w:-]+", "a Feishu chat id starts with oc_")]
+FeishuUsers = Annotated[Names, matching(r"[\w-]+", "write a Feishu union id, such as on_1a2b")]
+TelegramChats = Annotated[Names, matching(r"-?\d+(:topic:\d+)?", "a Telegram chat id is a number")]
 TelegramUsers = Annotated[
-    Items, matching(r"\d+", "a Telegram user id is a number, not a name"), AfterValidator(_somebody)
+    Names, matching(r"\d+", "a Telegram user id is a number, not a name"), AfterValidator(_somebody)
 ]
 
 
@@ -121,8 +123,8 @@ class _Account(Shared):
 
     account_id: AccountId = "default"
     enabled: Flag = True
-    allow_from: Items = ()
-    group_allow_from: Items | None = None
+    allow_from: Names = ()
+    group_allow_from: Names | None = None
     webhook_host: Host = "127.0.0.1"
 
     def guests(self, private: bool) -> frozenset[str]:
@@ -263,8 +265,8 @@ class TelegramAccount(_Account):
         if self.token_file is None:
             return self
         token = ""
-        with suppress(OSError, UnicodeError):  # shows as `problem`
-            token = (folder / os.path.expanduser(self.token_file)).read_text("utf-8-sig").strip()
+        with suppress(UserError):  # shows as `problem`
+            token = read_text(folder / os.path.expanduser(self.token_file)).strip()
         return self.model_copy(update={"bot_token": SecretStr(token)})
 
 
@@ -295,8 +297,8 @@ class Platform(Shared, Generic[_A]):
     @classmethod
     def reshape(cls, written: dict[str, Any]) -> dict[str, Any]:
         """What stands on the platform itself is the default account, and the others' defaults."""
-        own = {key: value for key, value in written.items() if fold(key) != "accounts"}
-        accounts = next((value for key, value in written.items() if key not in own), None) or {}
+        own = {key: value for key, value in written.items() if key != "accounts"}
+        accounts = written.get("accounts") or {}
         if not isinstance(accounts, dict | list):
             return written
         entries = accounts.items() if isinstance(accounts, dict) else map(_named, accounts)

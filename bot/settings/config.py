@@ -17,7 +17,7 @@ from handlers.model.preferences import Mode, Preferences, Strategies
 from handlers.model.roster import AgentId, normal_id
 from handlers.model.task import Width
 from handlers.model.team import ALWAYS_ASK, MAX_PARALLEL
-from handlers.model.values import Flag, Items, Ours, Written, explain, word
+from handlers.model.values import DISTINCT_KEYS, Flag, Items, Names, Ours, Written, explain, word
 
 
 def _zone(name: str) -> str:
@@ -34,7 +34,7 @@ ZoneName = Annotated[str, AfterValidator(_zone)]
 class ApproverEntry(Ours):
     feishu: FeishuUsers = ()
     telegram: TelegramUsers = ()
-    agents: Items | None = None
+    agents: Names | None = None
     backup: Flag = False
 
     @property
@@ -68,12 +68,12 @@ class FeishuGroups(Written):
 class Config(Staff, Ours):
     channels: Channels = Field(default_factory=Channels)
     feishu: FeishuGroups = Field(default_factory=FeishuGroups)
-    approvers: dict[str, ApproverEntry] = Field(default_factory=dict)
+    approvers: Annotated[dict[str, ApproverEntry], DISTINCT_KEYS] = Field(default_factory=dict)
     tasks: Items = ()
     execution_mode: Mode | None = None
     user_preferences: DefaultPreferences = Field(default_factory=DefaultPreferences)
     other_replies: Annotated[str, word("hold", "skip")] | None = None
-    always_ask: Items = ALWAYS_ASK
+    always_ask: Names = ALWAYS_ASK
     language: LanguageName | None = None
     timezone: ZoneName | None = None
     max_parallel: Width = MAX_PARALLEL
@@ -85,8 +85,9 @@ class Config(Staff, Ours):
 
 
 def read_config(path: Path, variables: Mapping[str, str]) -> Config:
+    document = read_document(path, unique_keys=True)
     try:
-        config = Config.model_validate(expanded(read_document(path), variables, path.parent))
+        config = Config.model_validate(expanded(document, variables, path.parent))
     except ValidationError as error:
         _refuse_unset(path, error.errors()[0]["input"])
         raise UserError(f"{path}: {explain(error).replace('.accounts.default', '')}") from None

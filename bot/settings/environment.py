@@ -1,7 +1,9 @@
 """The settings that are variables."""
 
+from collections.abc import Iterator
 from difflib import get_close_matches
 
+from dotenv.parser import Binding
 from pydantic import ValidationError
 from pydantic.alias_generators import to_snake
 
@@ -53,11 +55,27 @@ def read_environment(variables: Variables) -> Environment:
         raise UserError(f"{variables.files.get(name, 'environment')}: {name}: {fix}") from None
 
 
-def misspelt(variables: Variables) -> list[str]:
+def slips(variables: Variables) -> list[str]:
     """Only warnings: a .env is often shared with other programs."""
     unset = [name for name in NAMES if name not in variables.values]
-    return [
+    misspelt = [
         f'{file}: {name} is not a setting; did you mean "{meant[0]}"?'
         for name, file in variables.files.items()
         if name not in NAMES and (meant := get_close_matches(name.upper(), unset, 1, 0.85))
     ]
+    files = variables.lines.items()
+    return misspelt + [f"{file}: {slip}" for file, lines in files for slip in _lost(lines)]
+
+
+def _lost(lines: list[Binding]) -> Iterator[str]:
+    """Never the line itself: it may hold a secret."""
+    given: dict[str, str] = {}
+    for line in lines:
+        text = line.original.string
+        number = line.original.line + text[: -len(text.lstrip())].count("\n")
+        if line.error or (line.key and line.value is None and not line.key.isidentifier()):
+            yield f"line {number} is ignored; write NAME=value, and close any quotes"
+        elif line.key in NAMES:
+            if given.get(line.key) not in (None, "", line.value):
+                yield f"line {number} sets {line.key} again, and the earlier value is ignored"
+            given[line.key] = line.value or ""

@@ -1,25 +1,29 @@
 """A config file as OpenClaw reads one: JSON5, with `$include`, `${NAME}` and secret references."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import reduce
-from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
 import pyjson5
 
 from bot.errors import UserError
+from bot.settings.json5_outline import outline, repeated_keys
 from bot.settings.variables import read_text
+from bot.textfile import MAX_BYTES, TOO_LARGE
 
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Z_][A-Z0-9_]*)\}")
-_DEEPEST_INCLUDE = 10
+DEEPEST_INCLUDE, MOST_INCLUDES = 10, 200
+DEEPEST_SETTING = 32
 
 
-def read_document(path: Path, more_roots: Iterable[Path] = ()) -> Any:
+def read_document(path: Path, more_roots: Iterable[Path] = (), unique_keys: bool = False) -> Any:
+    """Without `unique_keys`, the last of two equal keys wins."""
     roots = [folder.resolve() for folder in (path.parent, *more_roots)]
-    return _included(_parse(path), (path.resolve(),), roots, path)
+    return _Assembly(roots, unique_keys).read(path, (path.resolve(),))
 
 
 def at(document: Any, *keys: str) -> Any:
@@ -53,8 +57,9 @@ def expanded(document: Any, variables: Mapping[str, str], folder: Path) -> Any:
             if value.get("source") == "env":
                 return variables.get(name, f"${{{name}}}")
             if value.get("source") == "file":
-                provider = expand(at(document, "secrets", "providers", str(value.get("provider"))))
-                return _from_file(provider, name, folder) or value
+                provider = at(document, "secrets", "providers", str(value.get("provider")))
+                path = folder / os.path.expanduser(expand(str(at(provider, "path"))))
+                return _from_file(path, at(provider, "mode"), name) or value
         if isinstance(value, dict):
             return {key: expand(_spelt_out(key, each)) for key, each in value.items()}
         if isinstance(value, list):
@@ -74,44 +79,76 @@ def _spelt_out(key: str, value: Any) -> Any:
     return re.sub(r"^\$([A-Z][A-Z0-9_]*)$", r"${\1}", value) if is_secret else value
 
 
-def _parse(path: Path) -> Any:
-    text = read_text(path)
+def _parse(path: Path, text: str) -> Any:
     try:
-        return pyjson5.loads(text)
+        return pyjson5.decode(text, maxdepth=DEEPEST_SETTING)
+    except pyjson5.Json5NestingTooDeep:
+        raise UserError(f"{path}: it is nested more than {DEEPEST_SETTING} deep") from None
     except pyjson5.Json5DecoderException as error:
+        if not text.strip():
+            raise UserError(f"{path}: it is empty; write at least {{}}") from None
         # Only `message`: the rest of the error holds all that was parsed, secrets too.
         near = re.search(r" near (\d+)", str(error.message))
-        line = f"line {text.count(chr(10), 0, int(near[1])) + 1}: " if near else ""
+        line = f"line {_line_at(text, int(near[1]))}: " if near else ""
         raise UserError(
             f"{path}: {line}this is not valid JSON5. Check the commas, quotes and brackets there "
-            "and on the line before."
+            "and on the line before. Full-width ones do not count."
         ) from None
 
 
-def _included(value: Any, chain: tuple[Path, ...], roots: list[Path], file: Path) -> Any:
-    if isinstance(value, list):
-        return [_included(each, chain, roots, file) for each in value]
-    if not isinstance(value, dict):
-        return value
-    own = {k: _included(each, chain, roots, file) for k, each in value.items() if k != "$include"}
-    names, parts = value.get("$include", []), []
-    for name in names if isinstance(names, list) else [names]:
-        path = (file.parent / str(name)).resolve()
-        if not any(map(path.is_relative_to, roots)):
-            raise UserError(f"{file}: $include: {name} is outside {roots[0]}. Move it there.")
-        if not path.is_file():
-            raise UserError(f"{file}: $include: there is no file {path}")
-        if path in chain or len(chain) > _DEEPEST_INCLUDE:
+def _line_at(text: str, position: int) -> int:
+    return text.count("\n", 0, position) + 1
+
+
+class _Assembly:
+    """A file and all that it includes. A few small ones, repeated, could fill any memory."""
+
+    def __init__(self, roots: list[Path], unique_keys: bool) -> None:
+        self._roots = roots
+        self._unique_keys = unique_keys
+        self._includes = self._size = 0
+
+    def read(self, file: Path, chain: tuple[Path, ...]) -> Any:
+        text = read_text(file)
+        self._size += len(text)
+        if self._size > MAX_BYTES:
+            raise UserError(f"{chain[0]}: with what it includes, it is {TOO_LARGE}")
+        document = _parse(file, text)
+        for key, value in repeated_keys(text, outline(text)) if self._unique_keys else ():
+            line = _line_at(text, value.start)
+            raise UserError(f'{file}: line {line}: "{key}" is in one object twice; join the two')
+        return self._filled(document, file, chain)
+
+    def _filled(self, value: Any, file: Path, chain: tuple[Path, ...]) -> Any:
+        if isinstance(value, list):
+            return [self._filled(each, file, chain) for each in value]
+        if not isinstance(value, dict):
+            return value
+        own = {k: self._filled(each, file, chain) for k, each in value.items() if k != "$include"}
+        names = value.get("$include", [])
+        listed = names if isinstance(names, list) else [names]
+        parts = [self._included(str(name), file, chain) for name in listed]
+        return reduce(merged, [*parts, own] if own or not parts else parts)
+
+    def _included(self, name: str, file: Path, chain: tuple[Path, ...]) -> Any:
+        if not os.path.isfile(file.parent / name):
+            raise UserError(f"{file}: $include: there is no file {file.parent / name}")
+        path = (file.parent / name).resolve()
+        if not any(map(path.is_relative_to, self._roots)):
+            raise UserError(f"{file}: $include: {name} is outside {self._roots[0]}. Move it there.")
+        if path in chain or len(chain) > DEEPEST_INCLUDE:
             raise UserError(f"{file}: $include: {name} includes itself, or is nested too deeply.")
-        parts.append(_included(_parse(path), (*chain, path), roots, path))
-    return reduce(merged, [*parts, own] if own or not parts else parts)
+        self._includes += 1
+        if self._includes > MOST_INCLUDES:
+            raise UserError(f"{chain[0]}: $include: more than {MOST_INCLUDES} files are included")
+        return self.read(path, (*chain, path))
 
 
-def _from_file(provider: Any, pointer: str, folder: Path) -> str | None:
+def _from_file(path: Path, mode: Any, pointer: str) -> str | None:
     with suppress(UserError):
-        path = folder / expanduser(str(at(provider, "path")))
-        if at(provider, "mode") == "singleValue":
-            return read_text(path).strip()
+        text = read_text(path)
+        if mode == "singleValue":
+            return text.strip()
         keys = (key.replace("~1", "/").replace("~0", "~") for key in pointer.split("/")[1:])
-        return secret if isinstance(secret := at(_parse(path), *keys), str) else None
+        return secret if isinstance(secret := at(_parse(path, text), *keys), str) else None
     return None

@@ -14,7 +14,7 @@ from bot.errors import UserError
 from bot.settings.accounts import Account, FeishuAccount, TelegramAccount
 from bot.settings.children import child_environment, located, others_secrets
 from bot.settings.config import Config, HttpSettings, read_config
-from bot.settings.environment import Environment, misspelt, read_environment
+from bot.settings.environment import Environment, read_environment, slips
 from bot.settings.json5 import texts_in
 from bot.settings.openclaw import (
     GatewayAddress,
@@ -116,7 +116,7 @@ def load_settings(process_environment: Mapping[str, str], folder: Path) -> Setti
         tasks,
         variables.home,
         source=str(file or ".env or the environment"),
-        warnings=misspelt(variables),
+        warnings=slips(variables),
         plans=beside_file / expanduser(config.plans) if config.plans else None,
         sync=(beside_file / expanduser(sync.repo), sync.paths) if (sync := config.sync) else None,
         commands={agent.id: located(agent.run, beside_file) for agent in agents if agent.run},

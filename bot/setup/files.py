@@ -12,7 +12,7 @@ from dotenv.parser import parse_stream
 from bot.errors import UserError
 from bot.home import write_privately
 from bot.settings.load import CONFIG_FILE, Settings, load_settings
-from bot.settings.variables import Variables, read_text
+from bot.settings.variables import Variables, read_text, values_in
 from bot.setup.json5_edit import with_added
 
 _NEW_CONFIG = "// Begun by `phasegate init`, and yours to edit. Secrets are in .env.\n{\n}\n"
@@ -75,6 +75,8 @@ class SettingsFiles:
             if name not in saved.files or saved.values[name] != value:
                 file = saved.files.get(name, self._dotenv)
                 texts[file] = _with_variable(texts.get(file) or _text_of(file), name, value)
+                if values_in(parse_stream(StringIO(texts[file]))).get(name, "") != value:
+                    raise UserError(f"{file}: a quote is never closed. Close it, and try again.")
         if (text := self._config_text(change)) != _text_of(self.config):
             texts[self.config] = text
         with _writing():

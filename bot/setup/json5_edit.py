@@ -2,33 +2,19 @@
 
 import json
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any
 
 import pyjson5
 
-from handlers.model.values import fold
+from bot.settings.json5_outline import Node, outline
+from handlers.model.values import fold, items_in
 
-_TOKEN = re.compile(
-    r"""(?P<gap> \s+ | //[^\n]* | /\*.*?\*/ )
-      | "(?:\\.|[^"\\])*" | '(?:\\.|[^'\\])*' | [{}\[\]:,] | [^\s{}\[\]:,/]+""",
-    re.VERBOSE | re.DOTALL,
-)
 _STEP = "  "
 _LONGEST_LINE = 160
 
 
 class DoesNotFit(Exception):
     """The text has another shape at a key where something is to be added."""
-
-
-@dataclass
-class _Node:
-    start: int
-    end: int
-    children: list[tuple[str, "_Node"]] = field(default_factory=list)
-    lacks_comma: bool = False  # after its last child
 
 
 def with_added(text: str, addition: dict[str, Any]) -> str:
@@ -60,8 +46,7 @@ def _entry(key: str | None, value: Any, indent: str) -> str:
 
 
 def _add(text: str, path: tuple[str, ...], value: Any) -> str:
-    tokens = (token for token in _TOKEN.finditer(text) if not token["gap"])
-    node = _parse(next(tokens), tokens)
+    node = outline(text)
     for key in path:
         if text[node.start] != "{":
             raise DoesNotFit
@@ -74,6 +59,10 @@ def _add(text: str, path: tuple[str, ...], value: Any) -> str:
             text = _add(text, (*path, key), each)
     elif isinstance(value, list) and value:
         held = pyjson5.loads(text[node.start : node.end])
+        if held is None or isinstance(held, dict):
+            raise DoesNotFit
+        if isinstance(held, str) and items_in(held) != [held.strip()]:
+            raise DoesNotFit  # in brackets, "a, b" would be one item
         if not isinstance(held, list):  # a list of one may be written without its brackets
             text = f"{text[: node.start]}[{text[node.start : node.end]}]{text[node.end :]}"
             return _add(text, path, value)
@@ -83,28 +72,13 @@ def _add(text: str, path: tuple[str, ...], value: Any) -> str:
     return text
 
 
-def _parse(first: re.Match[str], tokens: Iterator[re.Match[str]]) -> _Node:
-    node = _Node(*first.span())
-    if first[0] not in ("{", "["):
-        return node
-    while (token := next(tokens))[0] not in ("}", "]"):
-        node.lacks_comma = token[0] != ","
-        if node.lacks_comma and first[0] == "{":
-            next(tokens)  # the colon
-            node.children.append((token[0].strip("\"'"), _parse(next(tokens), tokens)))
-        elif node.lacks_comma:
-            node.children.append(("", _parse(token, tokens)))
-    node.end = token.end()
-    return node
-
-
-def _append(text: str, node: _Node, key: str | None, value: Any, depth: int) -> str:
+def _append(text: str, node: Node, key: str | None, value: Any, depth: int) -> str:
     before, closing = text[: node.end - 1], text[node.end - 1 :]
     if node.lacks_comma:
         last = node.children[-1][1].end
         before = f"{before[:last]},{before[last:]}"
     kept, entry = before.rstrip(), _entry(key, value, _STEP * depth)
     gap = before[len(kept) :]
-    if "\n" in gap:  # which also ends any comment
+    if re.search("[\n\r\u2028\u2029]", gap):  # a line's end, which also ends any comment
         return f"{kept}\n{_STEP * depth}{entry},{gap}{closing}"
     return f"{kept}{' ' * bool(node.children)}{entry}{gap}{closing}"

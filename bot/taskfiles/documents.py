@@ -3,16 +3,26 @@
 import json
 import math
 import os
-import stat
+import re
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from bot.textfile import MAX_BYTES, TOO_LARGE, read_text_file
 from cards.text import one_line
 from handlers.model.values import explain
 
-MAX_BYTES = 8 * 2**20
+DEEPEST = 64
+_TOO_DEEP = f"it is nested more than {DEEPEST} deep"
+# What people and models write that is no JSON, by the text at which the parser stops.
+_SLIPS = {
+    r"/[/*]|#": "JSON has no comments; remove it",
+    r"```": "remove the Markdown fence",
+    r"[，：“”‘’｛｝［］、\u3000\xa0]": "this punctuation or space is not ASCII; type it again",
+    r"'": "write double quotes",
+    r"(?i:true|false|null|none)\b": "write true, false or null, in lower case",
+}
 
 Stamp = tuple[int, int, int] | None  # inode, modification time and size; None for no file
 _M = TypeVar("_M", bound=BaseModel)
@@ -27,6 +37,7 @@ class JsonFile:
     raw: bytes
     modified: float
     document: Any
+    indents: int  # how many bytes they take when we write it
 
 
 def stamp(path: str) -> Stamp:
@@ -40,24 +51,29 @@ def stamp(path: str) -> Stamp:
 def read_json(path: str) -> JsonFile:
     """Raises FileNotFoundError or Unreadable. Refuses what could not be written back as it was."""
     try:
-        raw, modified = _read(path)
-        text = raw.decode("utf-8-sig")
+        file = read_text_file(path)
         read = json.loads(
-            text, object_pairs_hook=_object, parse_float=_number, parse_constant=_number
+            file.text, object_pairs_hook=_object, parse_float=_number, parse_constant=_number
         )
-        return JsonFile(raw, modified, read)
+        return JsonFile(file.raw, file.modified, read, _indents(read))
     except (FileNotFoundError, NotADirectoryError):
         raise FileNotFoundError("there is no such file") from None
     except OSError as error:
         raise Unreadable(error.strerror) from None
     except json.JSONDecodeError as error:
-        raise Unreadable(f"line {error.lineno}, column {error.colno}: {error.msg}") from None
-    except UnicodeError:
-        raise Unreadable("it is not UTF-8 text; save it as UTF-8") from None
+        raise Unreadable(f"line {error.lineno}, column {error.colno}: {_slip(error)}") from None
     except RecursionError:
-        raise Unreadable("it is nested too deeply") from None
+        raise Unreadable(_TOO_DEEP) from None
     except ValueError as error:
         raise Unreadable(one_line(str(error))) from None
+
+
+def check_room(file: JsonFile) -> None:
+    """Our own write must not make a file too large to be read again."""
+    if len(file.raw) + file.indents > MAX_BYTES:
+        flat = json.dumps(file.document, ensure_ascii=False, separators=(",", ":"))
+        if len(flat.encode(errors="backslashreplace")) + file.indents > MAX_BYTES:
+            raise Unreadable(f"with indents, as the bot writes it, it is {TOO_LARGE}")
 
 
 def validated(model: type[_M], document: Any) -> _M:
@@ -65,18 +81,26 @@ def validated(model: type[_M], document: Any) -> _M:
         return model.model_validate(document)
     except ValidationError as error:
         raise Unreadable(one_line(explain(error), 400)) from None
-    except RecursionError:
-        raise Unreadable("it is nested too deeply") from None
 
 
-def _read(path: str) -> tuple[bytes, float]:
-    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
-        found = os.fstat(file.fileno())
-        if not stat.S_ISREG(found.st_mode):
-            raise ValueError("it is not a regular file")
-        if found.st_size > MAX_BYTES:
-            raise ValueError(f"it is larger than {MAX_BYTES // 2**20} MiB")
-        return file.read(), found.st_mtime
+def _indents(document: Any) -> int:
+    total, level = 0, [document]
+    for depth in range(1, DEEPEST + 2):
+        nests = [each for each in level if isinstance(each, (dict, list))]
+        if not nests:
+            return total
+        level = [v for each in nests for v in (each.values() if isinstance(each, dict) else each)]
+        total += (len(level) + len(nests)) * (2 * depth + 2)
+    raise ValueError(_TOO_DEEP)
+
+
+def _slip(error: json.JSONDecodeError) -> str:
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if not rest:
+        return "the file ends too soon" if before else "the file is empty"
+    if re.match(r"[}\]]", rest) and before.endswith(","):
+        return "remove the comma before this bracket"
+    return next((fix for slip, fix in _SLIPS.items() if re.match(slip, rest)), error.msg)
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -8,7 +8,15 @@ from functools import lru_cache
 from typing import Any
 
 from bot.logs import redact
-from bot.taskfiles.documents import JsonFile, Stamp, Unreadable, read_json, stamp, validated
+from bot.taskfiles.documents import (
+    JsonFile,
+    Stamp,
+    Unreadable,
+    check_room,
+    read_json,
+    stamp,
+    validated,
+)
 from bot.taskfiles.folders import Folders
 from bot.taskfiles.outputs import exhibits_of
 from bot.taskfiles.preferences import PreferenceFiles, read_preferences
@@ -45,6 +53,7 @@ def read_task(
     except FileNotFoundError as error:
         raise NotATask(error) from None
     task = as_task(_with_known_phases(file.document, last) if last else file.document)
+    check_room(file)
     preferences = read_preferences(home, folders, stamps, from_plan=bool(task.plan))
     try:
         files = _phase_files(task, path, folders, preferences, stamps)
@@ -80,8 +89,9 @@ def _with_known_phases(document: Any, last: Reading) -> Any:
     if not (isinstance(document, dict) and isinstance(document.get("phases"), dict)):
         return document
     known = last.seen.task.phases
+    both = known.keys() & last.entries.keys()  # but for a key with spaces around it
     phases = {
-        key: known[key] if key in last.entries and last.entries[key] == entry else entry
+        key: known[key] if key in both and last.entries[key] == entry else entry
         for key, entry in document["phases"].items()
     }
     return document | {"phases": phases}

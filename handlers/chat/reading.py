@@ -10,7 +10,7 @@ from handlers.requests.codes import CODE
 
 _LONGEST_MESSAGE = 4096
 _UNITS = {
-    "半个?小[时時]": "30m",
+    "^半个?小[时時]": "30m",
     "^一": "1",
     "^[两兩]": "2",
     "^三": "3",

@@ -31,8 +31,7 @@ class Checkpoint(Written):
 
     @classmethod
     def reshape(cls, written: dict[str, Any]) -> dict[str, Any]:
-        result = next((value for key, value in written.items() if fold(key) == "result"), None)
-        return written | {"wholeResult": result}
+        return written | {"wholeResult": written.get("result")}
 
     @property
     def verdict(self) -> Status | None:

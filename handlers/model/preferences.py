@@ -2,11 +2,13 @@
 
 import re
 from datetime import time
+from functools import cached_property
 from typing import Annotated, Any, TypeVar
+from unicodedata import normalize
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from handlers.model.values import Duration, Flag, Items, Prose, Written, fold, word
+from handlers.model.values import DISTINCT_KEYS, Duration, Flag, Items, Prose, Written, fold, word
 
 YEAR_MS = 366 * 86_400_000
 _W = TypeVar("_W", bound=Written)
@@ -19,7 +21,8 @@ def _patience(milliseconds: float) -> float:
 
 
 def _time_of_day(written: Any) -> time:
-    spelt = re.fullmatch(r"(\d\d?)(?:[:：点](\d\d)?(?::\d\d)?)?([ap]m)?", fold(str(written)))
+    plain = normalize("NFKC", str(written)).strip().lower()
+    spelt = re.fullmatch(r"(\d\d?)(?: ?[:点] ?([0-5]\d)?(?::\d\d)?)? *([ap]m)?", plain)
     if spelt is None or int(spelt[1]) > (12 if spelt[3] else 24):
         raise ValueError('write a time of day, such as "22:00"')
     hour = int(spelt[1]) % (12 if spelt[3] else 24) + 12 * (spelt[3] == "pm")
@@ -75,9 +78,12 @@ def _over(chosen: _W, defaults: _W) -> _W:
 
 
 class Permission(Written):
+    other_names = {"allow": "allowed"}  # noqa: RUF012
+    safeguards = ("allowed", "safePaths")
+
     allowed: Flag = True
     alternative: Prose = ""
-    safe_paths: Items | None = None
+    safe_paths: Items | None = Field(None, max_length=1000)
 
     @model_validator(mode="before")
     @classmethod
@@ -86,11 +92,21 @@ class Permission(Written):
 
 
 class PreferenceFile(Written):
-    confirmations: dict[str, Permission] = Field(default_factory=dict)
+    safeguards = ("confirmations", "fallbackStrategies")
+
+    confirmations: Annotated[dict[str, Permission], DISTINCT_KEYS] = Field(default_factory=dict)
     fallback_strategies: Strategies = Field(default_factory=Strategies)
 
     def permission(self, kind: str) -> Permission | None:
-        """`apiCalls` is also the entry of a phase whose type is `api_call`."""
-        wanted = fold(kind).removesuffix("s")
-        entries = self.confirmations.items()
-        return next((e for name, e in entries if fold(name).removesuffix("s") == wanted), None)
+        return self._by_kind.get(_kind(kind))
+
+    @cached_property
+    def _by_kind(self) -> dict[str, Permission]:
+        """Of two entries for one kind, the one that forbids it counts."""
+        entries = sorted(self.confirmations.items(), key=lambda entry: not entry[1].allowed)
+        return {_kind(name): entry for name, entry in entries}
+
+
+def _kind(name: str) -> str:
+    """`apiCalls` is also the entry of a phase whose type is `api_call`."""
+    return fold(name).removesuffix("s")

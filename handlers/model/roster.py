@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
 from handlers.model.preferences import Mode, Preferences
-from handlers.model.values import Flag, Items, Shared, Written, word
+from handlers.model.values import DISTINCT_KEYS, Flag, Items, Names, Shared, Written, fold, word
 
 _TASK_SKILL = "complex-task-subagent"
 
@@ -41,17 +41,17 @@ class TaskDefaults(Written):
 
 
 class Subagents(Shared):
-    allow_agents: Items | None = None
+    allow_agents: Names | None = None
 
 
 class Access(Shared):
-    can_call: Items | None = None
-    cannot_call: Items = ()
+    can_call: Names | None = None
+    cannot_call: Names = ()
 
 
 class AgentToAgent(Shared):
     enabled: Flag = True
-    allow: Items = ()
+    allow: Names = ()
 
 
 class Tools(Shared):
@@ -69,7 +69,9 @@ class Agent(Shared):
     @classmethod
     def reshape(cls, written: dict[str, Any]) -> dict[str, Any]:
         skills = written.get("skills")  # a list of names, or each name with its settings
-        return written | {"skills": skills.get(_TASK_SKILL) if isinstance(skills, dict) else None}
+        named = skills.items() if isinstance(skills, dict) else ()
+        ours = next((each for name, each in named if fold(name) == fold(_TASK_SKILL)), None)
+        return written | {"skills": ours or {}}
 
 
 class SystemAgent(Written):
@@ -85,7 +87,7 @@ class Roster(Shared):
     listed: tuple[Agent, ...] = Field((), alias="list")
     entries: dict[str, Agent] = Field(default_factory=dict)
     custom_agents: dict[str, Agent] = Field(default_factory=dict)
-    access_control: dict[AgentId, Access] = Field(default_factory=dict)
+    access_control: Annotated[dict[AgentId, Access], DISTINCT_KEYS] = Field(default_factory=dict)
     ownership: Annotated[str, word("explicit")] | None = None
     defaults: AgentDefaults = Field(default_factory=AgentDefaults)
 

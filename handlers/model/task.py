@@ -15,13 +15,25 @@ from handlers.model.plan import Values
 from handlers.model.preferences import YEAR_MS, Mode, Patience, Preferences
 from handlers.model.retries import ErrorHandling
 from handlers.model.status import FINISHED, WAITING, PhaseStatus, Status, ending_of
-from handlers.model.values import Duration, Flag, Items, Prose, Time, Written, fold
+from handlers.model.values import (
+    DISTINCT_KEYS,
+    Duration,
+    Flag,
+    Items,
+    Prose,
+    Time,
+    Written,
+    fold,
+    give,
+)
 
 MAX_PHASES = 5000
+MAX_BRANCHES = 100  # of one phase
+LONGEST_ID, LONGEST_PATH = 500, 4096
 _LONGEST_NAME = 80
 _MOST_ON_SHOW = 4
 # Only a driven task is held to these. In another, they are the agent's to read as it likes.
-_FOR_DRIVING = frozenset({"errorhandling", "maxparallel", "chains", "plan", "values"})
+_FOR_DRIVING = frozenset({"errorHandling", "maxParallel", "chains", "plan", "values"})
 
 # Missing one of these would let a phase through that its author meant to be asked.
 _OTHER_NAMES = {
@@ -38,6 +50,8 @@ _OTHER_NAMES = {
 
 Label = Annotated[str, AfterValidator(str.lower)]
 Width = Annotated[int, Field(ge=1, le=64)]
+Id = Annotated[str, Field(max_length=LONGEST_ID)]
+PathName = Annotated[str, Field(max_length=LONGEST_PATH)]
 
 
 class Branch(Written):
@@ -47,15 +61,22 @@ class Branch(Written):
     condition: Prose = ""
 
 
+class _Demand(Written):
+    """A `confirmation` entry by the task's author."""
+
+    required: Flag = False
+
+
 class Phase(Written):
     other_names = _OTHER_NAMES
+    safeguards = ("critical", "requiresConfirmation", "requiresGatewayRestart")
 
     name: Prose = ""
     status: PhaseStatus = Status.PENDING
     task: Prose = ""
     type: Label | None = None
     risk: Label | None = None
-    agent_id: str | None = None
+    agent_id: Id | None = None
     subagent: Prose | None = None
     input: Any = None
     output: Any = None
@@ -72,16 +93,17 @@ class Phase(Written):
     branches: Any = None
     default_next_phase: Prose = ""
     lobster: Prose = ""  # the name of a workflow in the plans folder
-    checkpoint: str | None = None
-    cache_file: str | None = None
+    checkpoint: PathName | None = None
+    cache_file: PathName | None = None
     confirmation: Any = None  # ours to write, and never to trust
     sent_back: Any = None  # likewise
 
     @classmethod
     def reshape(cls, written: dict[str, Any]) -> dict[str, Any]:
-        entry = written.get("confirmation")
-        if (entry.get("required") if isinstance(entry, dict) else entry) in (True, "required"):
-            written = written | {"confirmation.required": True}
+        if demands_confirmation(written.get("confirmation")):
+            give(written, "requiresConfirmation", True)
+        if isinstance(each := written.get("branches"), dict | list) and len(each) > MAX_BRANCHES:
+            raise ValueError(f"more than {MAX_BRANCHES} branches; choose in two steps")
         inline = isinstance(written.get("checkpoint"), dict)  # notes, and no file's name
         return written | {"checkpoint": None} if inline else written
 
@@ -122,15 +144,15 @@ class Phase(Written):
 
 
 class Task(Written):
-    task_id: Prose
+    task_id: Prose = Field(max_length=LONGEST_ID)
     task_name: Prose = ""
-    agent_id: str | None = None
+    agent_id: Id | None = None
     status: Prose | None = None
     execution_mode: Mode | None = None
     user_preferences: Preferences = Field(default_factory=Preferences)
-    checkpoints_dir: str = "checkpoints"
-    cache_dir: str = "cache"
-    phases: dict[str, Phase]
+    checkpoints_dir: PathName = "checkpoints"
+    cache_dir: PathName = "cache"
+    phases: Annotated[dict[Id, Phase], DISTINCT_KEYS]
     current_phase: Any = None
     completed_phases: Any = None
     notification: Any = None
@@ -152,11 +174,11 @@ class Task(Written):
 
     @classmethod
     def reshape(cls, written: dict[str, Any]) -> dict[str, Any]:
-        if len(written.get("phases") or ()) > MAX_PHASES:
+        if isinstance(phases := written.get("phases"), dict) and len(phases) > MAX_PHASES:
             raise ValueError(f"more than {MAX_PHASES} phases; split the task")
-        if any(fold(key) == "driver" and _is_us(value) for key, value in written.items()):
+        if _is_us(written.get("driver")):
             return written
-        return {key: value for key, value in written.items() if fold(key) not in _FOR_DRIVING}
+        return {key: value for key, value in written.items() if key not in _FOR_DRIVING}
 
     @model_validator(mode="after")
     def _can_be_followed(self) -> Self:
@@ -208,7 +230,7 @@ class Task(Written):
         finished = self.phases and all(p.status in FINISHED for p in self.phases.values())
         return self.stated_ending or ("completed" if finished else None)
 
-    @property
+    @cached_property
     def title(self) -> str:
         return one_line(self.task_name or self.task_id, _LONGEST_NAME)
 
@@ -241,6 +263,12 @@ class Task(Written):
             for need in self.needs_on_show(key)
             if self.phases[need].status in (Status.RUNNING, Status.COMPLETED)
         }
+
+
+def demands_confirmation(entry: Any) -> bool:
+    if isinstance(entry, dict):
+        return _Demand.model_validate(entry).required
+    return entry is not None and fold(str(entry)) in ("required", "true", "yes", "1", "是")
 
 
 def _is_us(driver: object) -> bool:

@@ -3,10 +3,12 @@
 import re
 from datetime import datetime
 from difflib import get_close_matches
-from functools import cache
+from functools import cache, lru_cache
 from typing import Annotated, Any, ClassVar
+from unicodedata import normalize
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -20,9 +22,13 @@ from pydantic.alias_generators import to_camel
 from cards.text import one_line
 from handlers.model.duration import seconds_in
 
+_NO_PART_OF_A_WORD = re.compile(r"[\s_\-\u200b-\u200f\u2060\ufeff]+")
+_SEPARATOR = re.compile("[,，、;；\n]")
+
 
 def fold(key: str) -> str:
-    return key.strip().lower().replace("_", "").replace("-", "").replace(" ", "")
+    """Whatever its case, its width, and the joints or invisible marks in it."""
+    return _NO_PART_OF_A_WORD.sub("", normalize("NFKC", key).lower())
 
 
 class Written(BaseModel):
@@ -41,6 +47,7 @@ class Written(BaseModel):
     )
 
     other_names: ClassVar[dict[str, str]] = {}  # a folded key → the key that it stands for
+    safeguards: ClassVar[tuple[str, ...]] = ()  # keys that must not be lost to a typo
 
     @model_validator(mode="before")
     @classmethod
@@ -48,23 +55,31 @@ class Written(BaseModel):
         if not isinstance(written, dict):
             return written
         spellings = _spellings(cls)
-        known: dict[str, Any] = {}
-        for key, value in cls.reshape(written).items():
+        members: dict[str, Any] = {}
+        for key, value in written.items():
             alias = spellings.get(key) or spellings.get(fold(key))
             if alias is None:
                 cls.on_unknown_key(key)
-            elif value is not None and known.setdefault(alias, value) != value:
-                raise ValueError(f'"{alias}" is given twice, under two names; keep only "{alias}"')
-        return known
+                members[key] = value
+            elif value is not None:
+                give(members, alias, value)
+        return cls.reshape(members)
 
     @classmethod
     def reshape(cls, written: dict[str, Any]) -> dict[str, Any]:
-        """Bring the other shapes that users write to the one that the fields describe."""
+        """Bring other shapes to the one that the fields describe. Their keys are spelt as ours."""
         return written
 
     @classmethod
     def on_unknown_key(cls, key: str) -> None:
         """Task files hold many keys that are none of our business."""
+        if cls.safeguards and (meant := _safeguard_like(key, cls.safeguards)):
+            raise ValueError(f'unknown key "{key}"; did you mean "{meant}"?')
+
+
+def give(members: dict[str, Any], key: str, value: Any) -> None:
+    if members.setdefault(key, value) is not value and members[key] != value:
+        raise ValueError(f'"{key}" is given twice, under two names; keep only "{key}"')
 
 
 class Shared(Written):
@@ -99,6 +114,12 @@ def _closest(model: type[Written], key: str, cutoff: float) -> str | None:
     return _spellings(model)[matches[0]] if matches else None
 
 
+@lru_cache(maxsize=256)  # each phase of a task has the same keys
+def _safeguard_like(key: str, safeguards: tuple[str, ...]) -> str | None:
+    folded = {fold(each): each for each in safeguards}
+    return next((folded[each] for each in get_close_matches(fold(key), folded, 1, 0.85)), None)
+
+
 def word(*choices: str, **synonyms: str) -> BeforeValidator:
     """One of a few words, in any case and with - or _ or a space inside."""
     meanings = {fold(choice): choice for choice in choices} | synonyms
@@ -112,17 +133,31 @@ def word(*choices: str, **synonyms: str) -> BeforeValidator:
 
 
 def _flag(value: Any) -> Any:
-    return (
-        {"是": True, "否": False}.get(value.strip(), value.strip())
-        if isinstance(value, str)
-        else value
-    )
+    if not isinstance(value, str):
+        return value
+    return {"是": True, "否": False}.get(fold(value), fold(value))
+
+
+def items_in(text: str) -> list[str]:
+    return [item.strip() for item in _SEPARATOR.split(text) if item.strip()]
 
 
 def _items(value: Any) -> Any:
     if isinstance(value, str):
-        return [item.strip() for item in re.split("[,，、;；\n]", value) if item.strip()]
-    return [value] if isinstance(value, int) else value
+        return items_in(value)
+    return [value] if isinstance(value, int | float) else value
+
+
+def _names(items: tuple[str, ...]) -> tuple[str, ...]:
+    """No name has a comma in it, so ["a，b"] is two."""
+    return tuple(name for item in items for name in items_in(item))
+
+
+def _distinct_keys(written: Any, read: ValidatorFunctionWrapHandler) -> Any:
+    """Keys are tidied as they are read, and one entry must not replace another."""
+    if len(entries := read(written)) < len(written):
+        raise ValueError("two of its keys differ only in spaces or letter case; rename one")
+    return entries
 
 
 def _prose(value: Any) -> str:
@@ -145,8 +180,10 @@ def _time(value: Any, parse: ValidatorFunctionWrapHandler) -> Any:
 Duration = Annotated[float, BeforeValidator(_duration)]  # in milliseconds
 Flag = Annotated[bool, BeforeValidator(_flag)]
 Items = Annotated[tuple[str, ...], BeforeValidator(_items)]
+Names = Annotated[Items, AfterValidator(_names)]
 Prose = Annotated[str, BeforeValidator(_prose)]
 Time = Annotated[datetime | None, WrapValidator(_time)]
+DISTINCT_KEYS = WrapValidator(_distinct_keys)
 
 _FIXES = {
     "bool": "write true or false",
@@ -164,10 +201,13 @@ _FIXES = {
 def first_fault(error: ValidationError) -> tuple[tuple[int | str, ...], str]:
     """Where the first fault is, and how to mend it. Never the value: it may be a secret."""
     fault = error.errors(include_input=False)[0]
+    if fault["type"] == "string_too_long":
+        return fault["loc"], f"write at most {fault['ctx']['max_length']} characters"
     fix = _FIXES.get(fault["type"].partition("_")[0], fault["msg"].removeprefix("Value error, "))
     return fault["loc"], fix
 
 
 def explain(error: ValidationError) -> str:
     where, fix = first_fault(error)
-    return f"{'.'.join(map(str, where))}: {fix}" if where else fix
+    place = ".".join(one_line(str(key), 80) for key in where)
+    return f"{place}: {fix}" if where else fix

@@ -106,7 +106,7 @@ def test_mistakes_in_a_dot_env(load):
     assert 'did you mean "TELEGRAM_CHATS"' in load(dotenv=b"TELEGRAM_CHAT=-1").warnings[0]
     with pytest.raises(UserError, match=r"\.env: FEISHU_CHATS: a Feishu chat id starts with oc_"):
         load(dotenv=b"FEISHU_CHATS=ops")
-    with pytest.raises(UserError, match="Save it as UTF-8"):
+    with pytest.raises(UserError, match="save it as UTF-8"):
         load(dotenv="A=1".encode("utf-16"))
     [account] = load(dotenv="TELEGRAM_BOT_TOKEN=“1:a”".encode()).accounts
     assert "without quotes" in account.problem

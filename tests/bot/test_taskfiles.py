@@ -2,10 +2,11 @@ import json
 
 import pytest
 
-from bot.taskfiles.documents import MAX_BYTES, Unreadable
+from bot.taskfiles.documents import Unreadable
 from bot.taskfiles.folders import Folders
 from bot.taskfiles.reader import read_task
 from bot.taskfiles.writer import write_edits
+from bot.textfile import MAX_BYTES
 from handlers.steps import Edit
 from tests.desk import task
 from tests.office import case
@@ -37,7 +38,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(path):
         (b'{"critical": true, "critical": false}', '"critical" is in one object twice'),
         (b'{"n": 1e999}', "too large"),
         (b'{"currentPhase": NaN}', "NaN is too large, or no number"),
-        pytest.param(b"[" * 100_000, "nested too deeply", id="deep"),
+        pytest.param(b"[" * 100_000, "nested more than", id="deep"),
         pytest.param(b" " * (MAX_BYTES + 1), "larger than 8 MiB", id="large"),
         pytest.param(task(*[{}] * 5001), "more than 5000 phases", id="long"),
         (task({"critical": "maybe"}), "phases.p1.critical: write true or false"),
