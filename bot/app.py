@@ -17,9 +17,11 @@ from bot.channels.channel import Channel
 from bot.channels.listener import Listener
 from bot.clock import Clock
 from bot.courier import Courier
+from bot.distress import Distress
 from bot.engine import Engine
 from bot.git import Repository
 from bot.home import Home, claimed
+from bot.ledger.failure import LedgerFailed
 from bot.ledger.ledger import Job, Ledger, Outcome
 from bot.logs import keep_secret
 from bot.openclaw.messenger import Messenger
@@ -70,7 +72,7 @@ class App:
         self._api = AsyncExitStack()
         self._loops: list[asyncio.Task[None]] = []
 
-        self.engine = engine = Engine(ledger, settings.team, clock, self._release)
+        self.engine = engine = Engine(ledger, settings.team, clock, self._release, self._alert)
         self._channels = {
             account.bot: _channel(account, voice, clock)
             for account in settings.accounts
@@ -81,6 +83,7 @@ class App:
         self.watcher = Watcher(self._folders, self.reviewer)
         self._pacer = pacer
         self._courier = Courier(self._channels, engine, self._pacer, voice)
+        self._distress = Distress(settings.team, self._courier, clock)
         self._outbox = Outbox(engine, self._perform)
         self._timers = Timers(engine, clock)
         self._bulletin = Bulletin()
@@ -131,7 +134,8 @@ class App:
 
     @property
     def _workers(self) -> list[asyncio.Task[None]]:
-        workers = (*self._outbox.brief_workers, *self.reviewer.workers.values())
+        reviews = self.reviewer.workers.values()
+        workers = (*self._outbox.brief_workers, *reviews, *self._distress.workers)
         return [worker for worker in workers if not worker.done()]
 
     def _routes(self) -> list[Route]:
@@ -143,6 +147,9 @@ class App:
             *Tasks(self._settings, engine, self._bulletin, self._pacer, self.reviewer).routes,
             *Health(engine, accounts).routes,
         ]
+
+    def _alert(self, failure: LedgerFailed) -> None:
+        self._distress.call(failure)
 
     def _release(self, outcomes: list[Outcome], next_due: datetime | None) -> None:
         if self._stopping:

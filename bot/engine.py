@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import sqlite3
 from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -11,8 +10,9 @@ from typing import TypeVar
 
 from bot.backoff import delays
 from bot.clock import Clock
+from bot.ledger.failure import LedgerFailed
 from bot.ledger.ledger import Job, Ledger, Outcome
-from handlers.events import Event
+from handlers.events import Event, Stalled
 from handlers.model.team import Team
 from handlers.state import Context
 from handlers.steps import Result
@@ -29,11 +29,20 @@ class NotStored(Exception):
 class Engine:
     """The ledger has a thread to itself: events take turns, and no fsync stalls the loop."""
 
-    def __init__(self, ledger: Ledger, team: Team, clock: Clock, release: Release) -> None:
+    def __init__(
+        self,
+        ledger: Ledger,
+        team: Team,
+        clock: Clock,
+        release: Release,
+        on_failure: Callable[[LedgerFailed], None],
+    ) -> None:
         self._ledger = ledger
         self._team = team
         self._clock = clock
         self._release = release
+        self._on_failure = on_failure
+        self._stalled: Stalled | None = None
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="ledger")
 
     @asynccontextmanager
@@ -79,24 +88,31 @@ class Engine:
     async def _on_thread(self, work: Callable[[], _T]) -> _T:
         try:
             return await asyncio.get_running_loop().run_in_executor(self._thread, work)
-        except sqlite3.Error as error:
-            problem = f"the ledger failed ({error}). Is its disk full, or another program using it?"
-            log.error("Nothing can be decided: %s", problem)
-            raise NotStored(problem) from error
+        except LedgerFailed as failure:
+            log.error("Nothing can be decided. %s", failure)
+            self._on_failure(failure)
+            raise NotStored(str(failure)) from failure
 
     def _commit(
         self, events: Sequence[Event], finished: Job | None
     ) -> tuple[list[Outcome], datetime | None]:
-        with self._ledger.transaction():
-            outcomes = [self._apply(event) for event in events]
-            if finished:
-                self._ledger.finish(finished)
-            return outcomes, self._ledger.next_due()
+        stalled, self._stalled = self._stalled, None
+        try:
+            with self._ledger.transaction():
+                if stalled:  # first, or a tick could get ahead of the tap that was not stored
+                    self._apply(stalled)
+                outcomes = [self._apply(event) for event in events]
+                if finished:
+                    self._ledger.finish(finished)
+                return outcomes, self._ledger.next_due()
+        except LedgerFailed:
+            self._stalled = stalled or Stalled(self._clock.now())
+            raise
 
     def _apply(self, event: Event) -> Outcome:
         try:
             return self._ledger.apply(self._team, event, self._clock.now())
-        except sqlite3.Error:
+        except LedgerFailed:
             raise
         except Exception:
             # It would fail the same way every time, and hold up all that comes after it.

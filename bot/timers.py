@@ -1,6 +1,7 @@
 """Waking the bot. The ledger knows what is due; the scheduler only knows the next moment."""
 
 import asyncio
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import NoReturn
 
@@ -27,7 +28,7 @@ class Timers:
         self._scheduler.start()
         try:
             while True:
-                await self._alarm.wait()
+                await self._until_it_rings()
                 self._alarm.clear()
                 self._set_for = None
                 await self._engine.handle(Tick())
@@ -49,6 +50,14 @@ class Timers:
                 replace_existing=True,
                 misfire_grace_time=None,
             )
+
+    async def _until_it_rings(self) -> None:
+        """The scheduler goes by the wall clock. Set back by an hour, it would ring an hour late."""
+        while not self._alarm.is_set():
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._alarm.wait(), HEARTBEAT.total_seconds())
+            if self._set_for and self._set_for - datetime.now(UTC) > HEARTBEAT:
+                return
 
     async def _ring(self) -> None:
         self._alarm.set()

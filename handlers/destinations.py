@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from cards.card import Card
+from cards.card import Card, note
 from handlers.model.place import Place
 from handlers.model.post import Post
-from handlers.model.team import Seat
+from handlers.model.team import Seat, Team
 from handlers.state import Context
 from handlers.steps import NEWS, Say, Steps
 
@@ -67,6 +67,19 @@ def tell(
     for place in places:
         yield Say(place, card, otherwise=spares, urgency=urgency)
         spares = ()  # one copy is enough to pass down the line
+
+
+def ledger_alerts(team: Team, damaged: bool) -> list[Say]:
+    """For every chat, or else each approver. There is no state to ask who is waiting."""
+    card = note(team.voice.say("ledger.damaged" if damaged else "ledger.failed"))
+    private = (
+        Place(channel, account, user)
+        for channel, account in team.accounts
+        for approver in team.approvers
+        if (user := approver.id_on(channel))
+    )
+    places = [seat.place for seat in team.seats] or private
+    return [Say(place, card) for place in {place.room: place for place in places}.values()]
 
 
 def _line(ctx: Context, agent: str | None, task_agent: str | None) -> Iterator[list[Place]]:

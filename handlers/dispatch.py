@@ -13,7 +13,7 @@ from handlers.drive.outcomes import on_attempt_ended
 from handlers.gateway import on_gateway_state, on_gateway_trouble
 from handlers.requests import reach
 from handlers.requests.checking import check_then_remind
-from handlers.requests.clock import keep_time
+from handlers.requests.clock import discount, keep_time
 from handlers.requests.posts import on_delivered, on_vanished
 from handlers.state import Context
 from handlers.steps import Remember, Steps
@@ -21,6 +21,7 @@ from handlers.tasks.review import on_task_seen
 from handlers.tasks.runs import on_task_gone
 from handlers.tasks.timers import wake_runs
 from handlers.tasks.trouble import on_file_trouble
+from handlers.tidying import tidy_up
 
 
 def dispatch(ctx: Context, event: events.Event) -> Steps[None]:
@@ -44,11 +45,14 @@ def dispatch(ctx: Context, event: events.Event) -> Steps[None]:
             yield from on_task_gone(ctx, event)
         case events.FileTrouble():
             yield from on_file_trouble(ctx, event)
+        case events.Stalled():
+            yield from discount(ctx, event.since)
         case events.Tick():
             yield from check_then_remind(ctx)
             yield from wake_runs(ctx)
             yield from reach.report_the_deaf(ctx)
             yield from schedules.ring_alarms(ctx)
+            yield from tidy_up(ctx)
         case events.AttemptEnded():
             yield from on_attempt_ended(ctx, event)
         case events.PlanRead():

@@ -123,6 +123,13 @@ class Started:
 
 
 @dataclass(frozen=True)
+class Stalled:
+    """The ledger works again. Answers that came while it did not may be lost."""
+
+    since: datetime
+
+
+@dataclass(frozen=True)
 class Tick:
     pass
 
@@ -268,5 +275,5 @@ FileEvent = TaskSeen | TaskGone | FileTrouble
 DriveEvent = AttemptEnded | PlanRead | PlanTrouble | Synced
 CallerEvent = Asked | Noted | Collected | Retracted | CommandEnded
 GatewayEvent = GatewayState | GatewayTrouble | AgentAnswered | ApprovalsOpen | ApprovalUnheard
-OwnEvent = Delivered | Vanished | Listening | Deaf | Started | Tick
+OwnEvent = Delivered | Vanished | Listening | Deaf | Started | Stalled | Tick
 Event = ChatEvent | FileEvent | DriveEvent | CallerEvent | GatewayEvent | OwnEvent

@@ -37,6 +37,13 @@ class Alive:
 
 
 @dataclass(frozen=True)
+class Forget:
+    """Drop the posts and runs that have not mattered since then. Requests are kept for ever."""
+
+    before: datetime
+
+
+@dataclass(frozen=True)
 class Show:
     """Send a post, or edit it, so that it shows its requests as they are by then."""
 
@@ -219,7 +226,7 @@ class Declined:
     message: str
 
 
-Change = Request | Run | Post | Chatter | Link | Move | Remember | Alive | Alarm
+Change = Request | Run | Post | Chatter | Link | Move | Remember | Alive | Alarm | Forget
 DriveEffect = Launch | Abort | ReadPlan | WritePlan | Sync
 GatewayEffect = Wake | Relay | Resolve
 Effect = Show | Say | SendFile | Log | Reclaim | DriveEffect | GatewayEffect

@@ -18,11 +18,11 @@ from handlers.requests.clock import LONGEST_BLINK
 class Stage:
     app: App  # while the bot runs
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, rate_limits: bool = True) -> None:
         self.folder = folder
         self.clock = MovableClock()
-        self.feishu = FeishuSimulator(self.clock.now)
-        self.telegram = TelegramSimulator(self.clock.now)
+        self.feishu = FeishuSimulator(self.clock.now, rate_limits)
+        self.telegram = TelegramSimulator(self.clock.now, rate_limits)
         self._platforms = AsyncExitStack()
         self._bot = AsyncExitStack()
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any, TypeVar, cast
 
 from pydantic import Field, TypeAdapter
 
+from bot.ledger.failure import explained
 from handlers.steps import Effect
 
 _T = TypeVar("_T")
@@ -21,8 +22,9 @@ def dump(record: object) -> str:
 
 
 def load(kind: type[_T], body: str) -> _T:
-    return cast(_T, _adapter(cast(Any, kind)).validate_json(body))
+    with explained():
+        return cast(_T, _adapter(cast(Any, kind)).validate_json(body))
 
 
 def load_effect(body: str) -> Effect:
-    return cast(Effect, _adapter(_ANY_EFFECT).validate_json(body))
+    return cast(Effect, load(cast(Any, _ANY_EFFECT), body))

@@ -9,6 +9,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from bot.ledger.codec import dump, load_effect
+from bot.ledger.failure import explained
 from bot.ledger.queries import Queries
 from bot.ledger.schema import connect
 from handlers.dispatch import dispatch
@@ -16,10 +17,10 @@ from handlers.events import Event
 from handlers.model.plan import Alarm
 from handlers.model.post import Chatter, Link, Move, Post
 from handlers.model.request import Request
-from handlers.model.run import Run, agent_tag
+from handlers.model.run import SPENT_TAG, Run, agent_tag
 from handlers.model.team import Team
 from handlers.state import Context
-from handlers.steps import Alive, Change, Effect, Remember, Result, Review
+from handlers.steps import Alive, Change, Effect, Forget, Remember, Result, Review
 
 _MARK_LIFETIME = timedelta(hours=48)  # Feishu redelivers for 7 hours, Telegram for 24
 
@@ -50,16 +51,16 @@ class Ledger(Queries):
     def transaction(self) -> Iterator[None]:
         """All or nothing. Transactions nest; the outermost one commits."""
         outermost = not self._db.in_transaction
-        self._db.execute("SAVEPOINT step")
+        self._run("SAVEPOINT step")
         try:
             yield
-            self._db.execute("RELEASE step")
+            self._run("RELEASE step")
         except BaseException:
             if outermost:
                 self._db.rollback()
             elif self._db.in_transaction:  # a full disk ends it by itself
-                self._db.execute("ROLLBACK TO step")
-                self._db.execute("RELEASE step")
+                self._run("ROLLBACK TO step")
+                self._run("RELEASE step")
             raise
 
     def apply(self, team: Team, event: Event, now: datetime) -> Outcome:
@@ -79,7 +80,7 @@ class Ledger(Queries):
         return outcome
 
     def jobs(self) -> list[Job]:
-        rows = self._db.execute("SELECT id, token, body FROM outbox ORDER BY id")
+        rows = self._rows("SELECT id, token, body FROM outbox ORDER BY id")
         return [Job(job_id, token, load_effect(body)) for job_id, token, body in rows]
 
     def finish(self, job: Job) -> None:
@@ -98,7 +99,7 @@ class Ledger(Queries):
             case Run():
                 self._store_run(change, now)
             case Post():
-                self._store_post(change)
+                self._store_post(change, now)
             case Chatter():
                 self._run("REPLACE INTO chatter VALUES (?, ?)", change.room, dump(change))
             case Link():
@@ -116,6 +117,8 @@ class Ledger(Queries):
             case Alive(at):
                 self._run("REPLACE INTO alive VALUES (1, ?)", at)
                 self._run("DELETE FROM marks WHERE at < ?", at - _MARK_LIFETIME)
+            case Forget(before):
+                self._forget(before)
 
     def _store_request(self, request: Request) -> None:
         self._run(
@@ -143,14 +146,32 @@ class Ledger(Queries):
         for tag in set(run.tags).difference(old):
             self._run("INSERT INTO run_tags VALUES (?, ?)", run.path, tag)
 
-    def _store_post(self, post: Post) -> None:
+    def _store_post(self, post: Post, now: datetime) -> None:
         key = post.message_id and post.where.message_key(post.message_id)
-        self._run("REPLACE INTO posts VALUES (?, ?, ?)", post.id, key, dump(post))
+        self._run("REPLACE INTO posts VALUES (?, ?, ?, ?)", post.id, key, dump(post), now)
         chat, room = (None, None) if post.dropped else (post.where.chat_key, post.where.room)
         show = "REPLACE INTO showings SELECT id, ?, ?, ?, closed_at FROM requests WHERE id = ?"
         for request_id in post.request_ids:
             self._run(show, post.id, chat, room, request_id)
 
+    def _forget(self, before: datetime) -> None:
+        self._run(
+            """DELETE FROM posts WHERE changed_at < ?1 AND NOT EXISTS (
+                   SELECT 1 FROM json_each(posts.body, '$.request_ids') JOIN requests
+                   ON requests.id = value WHERE closed_at IS NULL OR closed_at >= ?1
+               ) AND NOT EXISTS (
+                   SELECT 1 FROM runs
+                   WHERE id = json_extract(posts.body, '$.run_id') AND NOT (gone OR ended)
+               )""",
+            before,
+        )
+        over = """SELECT path FROM runs WHERE changed_at < ?
+                  AND (gone OR path IN (SELECT path FROM run_tags WHERE tag = ?))"""
+        for (path,) in list(self._rows(over, before.timestamp(), SPENT_TAG)):
+            self._run("DELETE FROM runs WHERE path = ?", path)
+            self._run("DELETE FROM run_tags WHERE path = ?", path)
+
     def _run(self, statement: str, *values: object) -> sqlite3.Cursor:
         row = [value.timestamp() if isinstance(value, datetime) else value for value in values]
-        return self._db.execute(statement, row)
+        with explained():
+            return self._db.execute(statement, row)

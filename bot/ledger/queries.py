@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 from bot.ledger.codec import load
+from bot.ledger.failure import explained
 from handlers.model.post import Chatter, Link, Post
 from handlers.model.request import Request
 from handlers.model.run import Run
@@ -104,14 +105,14 @@ class Queries:
         return {link.bot: link for link in self._all(Link, "links")}
 
     def moves(self) -> Mapping[str, str]:
-        return dict(self._db.execute("SELECT old, new FROM moves"))
+        return dict(self._rows("SELECT old, new FROM moves"))
 
     def recall(self, key: str) -> str | None:
         value: str | None = self._value("SELECT value FROM marks WHERE key = ?", key)
         return value
 
     def alarms(self) -> Mapping[str, datetime]:
-        rows = self._db.execute("SELECT key, due_at FROM alarms")
+        rows = self._rows("SELECT key, due_at FROM alarms")
         return {key: datetime.fromtimestamp(due_at, UTC) for key, due_at in rows}
 
     def alive_at(self) -> datetime | None:
@@ -134,7 +135,7 @@ class Queries:
         return {name: self._value(f"SELECT count(*) FROM {rows}") for name, rows in counted.items()}
 
     def task_paths(self) -> list[str]:
-        return [path for (path,) in self._db.execute("SELECT path FROM runs WHERE gone = 0")]
+        return [path for (path,) in self._rows("SELECT path FROM runs WHERE gone = 0")]
 
     def audit_trail(self) -> Iterator[Request]:
         return self._each(Request, "requests WHERE decided_at IS NOT NULL ORDER BY decided_at")
@@ -152,7 +153,7 @@ class Queries:
         return self._all(Request, f"requests WHERE id IN ({shown}) ORDER BY seq", *values)
 
     def _each(self, kind: type[_T], source: str, *values: object) -> Iterator[_T]:
-        rows = self._db.execute(f"SELECT body FROM {source}", values)
+        rows = self._rows(f"SELECT body FROM {source}", *values)
         return (load(kind, body) for (body,) in rows)
 
     def _all(self, kind: type[_T], source: str, *values: object) -> list[_T]:
@@ -162,8 +163,11 @@ class Queries:
         return next(self._each(kind, source, *values), None)
 
     def _value(self, query: str, *values: object) -> Any:
-        row = self._db.execute(query, values).fetchone()
-        return row[0] if row else None
+        return next((value for (value,) in self._rows(query, *values)), None)
+
+    def _rows(self, query: str, *values: object) -> Iterator[Any]:
+        with explained():
+            yield from self._db.execute(query, values)
 
 
 def _tagged(table: str) -> str:

@@ -4,6 +4,7 @@ import sqlite3
 from pathlib import Path
 
 from bot.errors import UserError
+from bot.ledger.failure import explained
 
 # A released step is never edited: a change is one more step. `user_version` counts those taken.
 # Each record is whole in `body`, as JSON. The other columns exist to be searched.
@@ -47,13 +48,18 @@ MIGRATIONS = (
     """,
     # Also marks the ledger as holding effects, such as launches, that version 1 does not know.
     "CREATE TABLE alarms (key TEXT PRIMARY KEY, due_at REAL NOT NULL)",
+    """
+    ALTER TABLE posts ADD COLUMN changed_at REAL NOT NULL DEFAULT 0;
+    UPDATE posts SET changed_at = coalesce((SELECT at FROM alive), 0);
+    CREATE INDEX posts_by_age ON posts (changed_at);
+    """,
 )
 
 
 def connect(path: Path | None, read_only: bool = False) -> sqlite3.Connection:
     """Open the ledger at this release's version. With no path, it lives in memory."""
     address = f"{path.as_uri()}?mode={'ro' if read_only else 'rwc'}" if path else ":memory:"
-    try:
+    with explained():
         # The engine opens it on one thread, and from then on uses it on one other.
         db = sqlite3.connect(address, uri=True, isolation_level=None, check_same_thread=False)
         version = db.execute("PRAGMA user_version").fetchone()[0]
@@ -64,11 +70,6 @@ def connect(path: Path | None, read_only: bool = False) -> sqlite3.Connection:
             migrate(db, MIGRATIONS)
         elif version < len(MIGRATIONS):
             raise UserError(f"{path} needs an upgrade. Start `phasegate run` once.")
-    except sqlite3.Error as error:
-        raise UserError(
-            f"Cannot open {path}: {error}. Check its permissions and the free space. If it is "
-            "damaged, restore it, or move it away and have every open request asked again."
-        ) from error
     return db
 
 

@@ -188,6 +188,8 @@ PHRASES = {
     "back": "📡 I was offline for {span} and may have missed taps. If a card still has its buttons, tap again.",
     "misheard": "📡 I got something that I could not read. If it was your answer, please give it again. The cards here will not go ahead by themselves.",
     "down": "📡 {bot} has not been receiving for {span}: {problem} Cards there do not count down meanwhile.",
+    "ledger.failed": "⚠️ phasegate cannot store decisions for now, most likely because its disk is full: see its log. No clock runs meanwhile. Afterwards, tap again on any card that still has buttons.",
+    "ledger.damaged": "⚠️ phasegate's ledger (ledger.sqlite3) is damaged, and decisions may not be stored. Its log says how to recover.",
     "down.over": "📡 {bot} is receiving again.",
     # News of a task
     "news.found": "📋 New task: {task}",

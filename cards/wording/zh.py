@@ -188,6 +188,8 @@ PHRASES = {
     "back": "📡 我离线了 {span}。这期间点过的按钮可能没有送达，仍带按钮的卡片请再点一次。",
     "misheard": "📡 我收到一条读不懂的消息。如果那是你的答复，请再答复一次。这里的卡片不会自动继续了。",
     "down": "📡 {bot} 已经 {span}收不到消息：{problem} 这期间那边的卡片不计时。",
+    "ledger.failed": "⚠️ phasegate 暂时存不了决定，多半是磁盘满了，请管理员查看日志。这期间不计时，也不会自动批准。恢复后，仍带按钮的卡片请再点一次。",
+    "ledger.damaged": "⚠️ phasegate 的账本（ledger.sqlite3）已损坏，决定可能存不下来。请管理员查看日志，按提示恢复。",
     "down.over": "📡 {bot} 已恢复。",
     # News of a task
     "news.found": "📋 发现任务：{task}",

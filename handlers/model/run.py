@@ -9,6 +9,7 @@ from handlers.model.status import Status
 from handlers.model.work import Work
 
 EVENING = timedelta(minutes=30)  # before the night, for deciding in advance
+SPENT_TAG = "spent"  # a completed copy of a plan, which nothing will run again
 
 
 @dataclass(frozen=True)

@@ -50,14 +50,18 @@ def keep_time(ctx: Context) -> Steps[None]:
     if last is not None and abs(ctx.now - last) < HEARTBEAT / 2:
         return
     if last is not None and not last < ctx.now < last + LONGEST_BLINK:
-        # After a sleep the connections are dead, and it takes them a while to find out.
-        resume = ctx.now + LONGEST_BLINK
-        for request in ctx.state.open_requests():
-            if request.counting_since:
-                yield replace(request, banked=request.waited(last), counting_since=resume)
+        yield from discount(ctx, last)
     if last is not None and ctx.now < last:
         yield from _rewind(ctx, last - ctx.now)
     yield Alive(ctx.now)
+
+
+def discount(ctx: Context, since: datetime) -> Steps[None]:
+    """Nothing could be heard since then, and it takes dead connections a while to find out."""
+    resume = ctx.now + LONGEST_BLINK
+    for request in ctx.state.open_requests():
+        if request.counting_since:
+            yield replace(request, banked=request.waited(since), counting_since=resume)
 
 
 def _rewind(ctx: Context, by: timedelta) -> Steps[None]:

@@ -10,7 +10,7 @@ from handlers.drive.endings import wind_up
 from handlers.drive.progress import show_progress
 from handlers.events import TaskSeen
 from handlers.model.plan import plan_key
-from handlers.model.run import Run, agent_tag, checkpoint_tag, plan_tag, room_tag
+from handlers.model.run import SPENT_TAG, Run, agent_tag, checkpoint_tag, plan_tag, room_tag
 from handlers.model.status import FINISHED, WAITING, Status
 from handlers.requests.deciding import withdraw
 from handlers.state import Context
@@ -30,6 +30,8 @@ from handlers.tasks.waking import let_the_agent_know
 
 def on_task_seen(ctx: Context, seen: TaskSeen) -> Steps[None]:
     task = seen.task
+    if task.plan and task.stated_ending == "completed" and not ctx.state.run_at(seen.path):
+        return  # forgotten, or from before our time
     found = yield from current_run(ctx, seen)
     run = follow_fallback(found.run, task, found.requests)
     run = replace(run, name=task.title, agent=ctx.team.task_agent(task), driven=task.driven)
@@ -160,6 +162,8 @@ def _tags(look: Sighting) -> tuple[str, ...]:
     run = look.run
     agents = {run.agent, *map(look.agent, look.task.phases)}
     tags = {agent_tag(agent) for agent in agents}
+    if look.task.plan and look.task.stated_ending == "completed" and look.ended:
+        tags.add(SPENT_TAG)
     for place in (p for agent in agents for p in places_for(look.ctx, agent, run.agent)):
         tags.add(room_tag(place.room))
     if not look.ended:

@@ -11,8 +11,6 @@ from itertools import count
 import pytest
 
 from bot.home import Home
-from bot.sandbox.feishu.simulator import FeishuSimulator
-from bot.sandbox.telegram.simulator import TelegramSimulator
 from tests.chaos.form import sized
 from tests.office import AMY, Office, finish
 
@@ -28,12 +26,8 @@ echo "$PHASEGATE_PHASE" >> ran; sleep 0.1; rmdir "$PHASEGATE_PHASE.lock"
 
 @pytest.fixture
 async def office(tmp_path):
-    """A bot that is killed forgets its pace, so the platforms' rate limits are off."""
-    office = Office(tmp_path)
-    office.feishu = FeishuSimulator(rate_limits=False)
-    office.telegram = TelegramSimulator(rate_limits=False)
-    office.telegram.answer_timeout = 2
-    async with office:
+    """A bot that is killed forgets its pace, so the rate limits are off."""
+    async with Office(tmp_path, rate_limits=False) as office:
         office.furnish()
         yield office
 
@@ -127,6 +121,7 @@ def lines(path):
 
 @pytest.mark.parametrize("seed", range(sized(1, 4)))
 async def test_no_kill_loses_a_decision_or_repeats_work(office, phasegate, seed, record_property):
+    office.telegram.answer_timeout = 2
     chance, kills = random.Random(seed), sized(4, 250)
     traffic = Traffic(office, chance)
     flowing = asyncio.create_task(traffic.flow())

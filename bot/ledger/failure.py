@@ -1,0 +1,32 @@
+"""What it means to a user when SQLite fails."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pydantic import ValidationError
+
+from bot.errors import UserError
+
+
+class LedgerFailed(UserError):
+    def __init__(self, cause: str, damaged: bool) -> None:
+        self.damaged = damaged
+        super().__init__(
+            f"The ledger is damaged ({cause}). Stop the bot and restore ledger.sqlite3 in "
+            "PHASEGATE_HOME, or move it away and have every open request asked again."
+            if damaged
+            else f"The ledger cannot be used ({cause}). Check that the disk of PHASEGATE_HOME has "
+            "space, that it may be written, and that no other program holds ledger.sqlite3."
+        )
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    try:
+        yield
+    except (ValidationError, UnicodeDecodeError) as error:
+        raise LedgerFailed("a record cannot be read", damaged=True) from error
+    except sqlite3.Error as error:
+        damaged = not isinstance(error, sqlite3.OperationalError)
+        raise LedgerFailed(str(error), damaged) from error
