@@ -39,11 +39,18 @@ def read_preferences(
             stamps[path] = stamp(path)
             if stamps[path]:
                 try:
+                    _check_link(path, folders)
                     with suppress(FileNotFoundError):
                         _add(found, read_json(path).document, start)
                 except Unreadable as error:
                     raise Unreadable(f"{path}: {error}") from None
     return found
+
+
+def _check_link(path: str, folders: Folders) -> None:
+    """All of the file is handed to agents, so a link must not make one of just any JSON."""
+    if not (folders.hold(path) or os.path.basename(os.path.realpath(path)) in _NAMES):
+        raise Unreadable(f"it leads out of the task folders; name its target {_NAMES[1]}")
 
 
 def _add(found: PreferenceFiles, document: Any, folder: str) -> None:

@@ -115,7 +115,9 @@ def _phase_files(
         checkpoint = phase.checkpoint or f"{key}.json"
         cache = phase.cache_file or f"{key}-cache.json"
         unsafe = preferences.unsafe_output(phase.output, home) if phase.output else None
-        files[key] = _unread(checkpoints, checkpoint, caches, cache, cache in cached, unsafe)
+        # No listing has a name with a folder in it, and what seems absent now is deleted later.
+        exists = os.path.lexists(os.path.join(caches, cache)) if "/" in cache else cache in cached
+        files[key] = _unread(checkpoints, checkpoint, caches, cache, exists, unsafe)
     for key in task.phases_at_hand():
         files[key] = _with_checkpoint(files[key], folders, stamps)
         if task.driven and task.phases[key].status is Status.RUNNING:

@@ -271,8 +271,7 @@ async def test_no_path_leads_out(office, platform, is_driven, monkeypatch, recor
         if await reaches(office.groups[platform], f"n{number}", *row, is_driven)
     ]
     assert [row for row in reached if row[1] != "inside"] == []
-    # The same paths do work inside. A watched task's cache is known only in its own folder.
-    assert set(FIELDS) - {field for field, _ in reached} <= (set() if is_driven else {"cacheFile"})
+    assert [field for field, _ in reached] == list(FIELDS), "the same paths do work inside"
     record_property("paths that lead out, none of which was followed", len(rows))
 
 
@@ -311,3 +310,26 @@ async def test_only_the_plans_folder_has_workflows_and_plans(office, field):
     else:
         await office.drive(driven(FREE | {"lobster": "../out", "maxRetries": 0}))
         assert office.groups["telegram"].said("has no ../out.lobster")
+
+
+@pytest.mark.parametrize("cache", ["../notes.md", "old/notes.md"])
+async def test_a_file_that_was_there_before_is_no_cache_to_delete(office, cache):
+    notes = office.path.parent / "cache" / cache
+    (office.path.parent / "cache/old").mkdir(parents=True)
+    notes.write_text("mine")
+    await office.open("telegram", agents=crew(main="true"))
+    await office.drive(driven(FREE | {"cacheFile": cache}))
+    assert (office.statuses, notes.exists()) == ("completed", True)
+
+
+@pytest.mark.parametrize(("name", "runs"), [("other.json", False), ("task-preferences.json", True)])
+async def test_a_link_hands_a_command_no_other_file_as_preferences(office, name, runs):
+    (office.folder / name).write_text(json.dumps({"note": BAIT}))
+    office.path.parent.mkdir()
+    (office.path.parent / "task-preferences.json").symlink_to(office.folder / name)
+    await office.open("telegram", agents=crew(main='cp "$PHASEGATE_PREFERENCES" given'))
+    await office.drive(driven(FREE))
+    given = office.path.parent / "given"
+    assert (given.exists() and BAIT in given.read_text()) == runs
+    if not runs:
+        await office.groups["telegram"].post("leads out of the task folders")
