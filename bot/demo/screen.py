@@ -9,7 +9,7 @@ import click
 
 from bot.sandbox.chat import ChatMessage, ShownButton
 from cards.render.terminal import frame
-from cards.text import excerpt, size_in_words
+from cards.text import excerpt, one_line, size_in_words
 from cards.wording import Voice
 
 _NOISE = ("At", "lastUpdated", "lastReminder", "remindersSent", "retries")
@@ -53,7 +53,7 @@ class Screen:
         for key, value in fields.items():
             if value != before.get(key) and not key.endswith(_NOISE):
                 change = f"{key} = {json.dumps(value, ensure_ascii=False)}"
-                click.secho(f"  📄 {change}", dim=True)
+                click.secho(f"  📄 {one_line(change, 2000)}", dim=True)
 
     def _number(self, message: ChatMessage, button: ShownButton) -> str:
         number = str(len(self.buttons) + 1)

@@ -16,6 +16,7 @@ import click
 from bot.demo.rehearsal import CHATS, Rehearsal, rehearsing
 from bot.demo.screen import Screen
 from bot.logs import start_logging
+from cards.text import printable_json
 from cards.wording import Language
 
 _READING_SECONDS = 5
@@ -76,7 +77,7 @@ class Demo:
         }
         click.secho(self._voice.say("demo.end"), bold=True)
         final = {"taskId": task.get("taskId"), "status": task.get("status"), "phases": phases}
-        click.echo(json.dumps(final, ensure_ascii=False, indent=2))
+        click.echo(printable_json(final))
 
     async def _let_things_happen(self) -> None:
         """The bot works on until it meets a gate, or the end."""

@@ -267,3 +267,14 @@ def test_any_mixture_in_a_note(text):
 def test_any_mixture_in_the_log(text):
     fault = (ValueError, ValueError(text), None)
     assert_plain(TextLines().format(logging.makeLogRecord({"msg": text, "exc_info": fault})))
+
+
+async def test_in_the_terminal_demo(office, phasegate):
+    text = writer(0)
+    (office.folder / "plans").mkdir()
+    plan = {"taskName": text(), "phases": {text().strip(): CRITICAL | {"name": text()}}}
+    (office.folder / "plans/p.json").write_text(json.dumps(plan))
+    office.configure(plans="plans", agents=crew(main="true"))
+    status, out, err = await finish(await phasegate("demo", "."), "1\n")
+    assert (status, '"approved"' in out) == (0, True)
+    assert_plain(out + err)
