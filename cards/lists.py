@@ -116,6 +116,14 @@ def which_card(voice: Voice, questions: list[Question], in_doubt: bool) -> Card:
     return Card(title, Tone.ASK, (*shown, how), gist=title)
 
 
+def noted_card(voice: Voice, question: Question, words: str) -> Card:
+    title, said = (
+        voice.say("noted.title"),
+        Section(lines=(voice.say("ended.comment", comment=words),)),
+    )
+    return Card(title, Tone.ASK, (said, offer(voice, question)), gist=title)
+
+
 def history_card(voice: Voice, outcomes: list[Outcome]) -> Card:
     entries = (
         Section(

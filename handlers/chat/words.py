@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from cards.card import Verb, note
-from cards.lists import OFFERS_SHOWN, which_card
+from cards.lists import OFFERS_SHOWN, noted_card, which_card
 from cards.request import Ending, already_settled, receipt
 from cards.text import printable
 from handlers.asks.choosing import choice_in
@@ -22,6 +22,7 @@ from handlers.requests.deciding import (
     decide,
     decision_by,
     hold,
+    keep_note,
     may_decide,
     name_of,
     why_refused,
@@ -88,12 +89,22 @@ def on_prompt_reply(
     if approver is None or not may_decide(approver, request):
         if said:
             yield from _refuse(ctx, message, why_refused(approver, request))
+    elif verdict and meaning is None and _is_a_note(request, verdict):
+        yield from keep_note(request, approver, verdict.comment)
+        yield from answer(
+            ctx, message, noted_card(ctx.voice, request.question(ctx.now), verdict.comment)
+        )
     elif verdict and not isinstance(meaning, Command):
         yield from on_verdict(ctx, message, verdict)
     elif request.is_open:
         yield from ask_which(ctx, message, [request])
     else:
         yield from answer(ctx, message, note(already_settled(ctx.voice, request.outcome)))
+
+
+def _is_a_note(request: Request, verdict: Verdict) -> bool:
+    """No list of phrases tells every 今天就不发了 from a note, so a note alone approves nothing."""
+    return request.is_open and verdict.ending is Ending.APPROVED and not request.brief.wants_text
 
 
 def tags_of(approver: Approver) -> list[str] | None:

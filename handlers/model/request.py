@@ -105,6 +105,7 @@ class Request:
     last_decision_before_fallback: int = 0
     retry_at: datetime | None = None  # when to try again: no chat can be reached, or it is night
 
+    notes: tuple[tuple[str, str], ...] = ()  # by approver: words to go with their approval
     decision: Decision | None = None
     withdrawal: Withdrawal | None = None  # beside a decision, it voids that decision
     used: bool = False  # an approval covers one start

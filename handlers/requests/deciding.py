@@ -55,6 +55,8 @@ def decide(ctx: Context, request: Request, decision: Decision) -> Steps[Request]
     """The first decision stands."""
     if not request.is_open:
         return request
+    if decision.approves and not decision.comment:
+        decision = replace(decision, comment=dict(request.notes).get(decision.approver or ""))
     if request.ask is None:
         decision = replace(
             decision, number=last_decision(ctx.state.requests_of(request.run_id)) + 1
@@ -93,6 +95,11 @@ def hold(ctx: Context, request: Request) -> Steps[Request]:
     """Someone has answered, though not yes or no. That is not silence."""
     yield log(ctx, request, "held")
     return (yield from tighten(ctx, request, request.rules.held()))
+
+
+def keep_note(request: Request, approver: Approver, words: str) -> Steps[None]:
+    notes = dict(request.notes) | {approver.key: one_line(words, _LONGEST_COMMENT)}
+    yield replace(request, notes=tuple(notes.items()))
 
 
 def log(ctx: Context, request: Request, what: str) -> Log:

@@ -41,6 +41,8 @@ async def with_words(group, card, label, words):
         await group.tap(card, label)
         assert group.posts[-1].inputs  # the reply box opens
         await group.say(words, reply_to=group.posts[-1])
+        if label == "确认并留言":
+            await group.tap(await group.post("带上这条留言"), "确认")
 
 
 @pytest.mark.parametrize(
@@ -88,6 +90,7 @@ async def test_an_empty_box_prompts_and_says_how_to_be_heard(office):
     await office.put(task(ASKS))
     await group.tap(await group.card(), "确认并留言")
     await group.say("先备份", reply_to=await group.post("回复时请 @ 我"), mention=True)
+    await group.tap(await group.post("带上这条留言"), "确认")
     assert office.confirmation("p1")["comment"] == "先备份"
 
 
@@ -200,7 +203,7 @@ async def test_nothing_private_can_be_attached(office, monkeypatch):
 
 @pytest.mark.parametrize("channel", ["feishu", "telegram"])
 async def test_the_terminal_demo_has_files_prompts_and_pictures(phasegate, channel):
-    typed = "7\n5\n再具体些\n3\n别太长\n"
+    typed = "7\n5\n再具体些\n3\n别太长\n确认\n"
     code, out, err = await finish(await phasegate("demo", "--channel", channel), typed)
     shown = ("📄 试饮反馈.md", "› （已按意见修改：再具体些）", '"comment": "别太长"', "🖼")
     assert (code, err, [each for each in shown if each not in out]) == (0, "", [])

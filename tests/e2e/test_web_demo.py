@@ -143,6 +143,7 @@ async def test_the_cafes_work_is_read_sent_back_and_approved_with_a_note(visit):
     await key(message(telegram, "已按意见修改：再具体些"), "确认并留言").click()
     await expect(telegram.locator(".replying")).to_contain_text("写下留言")
     await type_in(telegram, "别太长")
+    await message(telegram, "带上这条留言").get_by_role("button", name="确认").click()
 
     for pane in (feishu, telegram):
         await expect(pane.locator(".picture img")).to_have_js_property("naturalWidth", 480)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.desk import ASKS, BO, EVE, FREE, HOUR, Desk, task
+from tests.desk import AMY, ASKS, BO, EVE, FREE, HOUR, Desk, task
 
 APPROVE, SKIP, BACK = "Approve + note", "Skip + reason", "Send back"
 
@@ -20,8 +20,7 @@ def decision(desk):
 @pytest.mark.parametrize(
     ("label", "words", "status", "comment"),
     [
-        (APPROVE, "不要发朋友圈", "approved", "不要发朋友圈"),
-        (APPROVE, "no need to hurry", "approved", "no need to hurry"),
+        (APPROVE, "/approve 不要发朋友圈", "approved", "不要发朋友圈"),
         (APPROVE, "确认", "approved", None),
         (SKIP, "不行，太贵了", "skipped", "不行，太贵了"),
         (SKIP, "跳过 太贵", "skipped", "太贵"),
@@ -49,6 +48,7 @@ def test_a_reply_to_a_prompt_decides(label, words, status, comment):
         ),
         *((APPROVE, w) for w in ("先别执行", "等等，我再看看", "算了 明天再说", "算了算了", "no")),
         *((APPROVE, w) for w in ("会通知顾客吗", "跳过", "/whatever")),
+        *((APPROVE, w) for w in ("今天就不发了", "这个会不会删数据", "hold off until Monday")),
         *((SKIP, w) for w in ("确认", "然后呢", "what then?")),
         *((BACK, w) for w in ("确认", "跳过")),
     ],
@@ -66,7 +66,25 @@ def test_a_prompt_is_for_whoever_tapped():
     assert "Nothing decided yet" in desk.say("I would wait", BO, reply_to=prompt)
     desk.restart(down=HOUR)
     desk.say("go gently", reply_to=prompt)
+    desk.tap(desk.chat[-1])
     assert decision(desk) == ("approved", "go gently")
+
+
+@pytest.mark.parametrize(
+    ("words", "who", "decided"),
+    [
+        ("确认", AMY, ("approved", "不要发朋友圈")),
+        ("/approve 都发", AMY, ("approved", "都发")),
+        ("确认", BO, ("approved", None)),
+        ("跳过", AMY, ("skipped", None)),
+    ],
+)
+def test_a_note_is_shown_and_goes_with_its_authors_approval(words, who, decided):
+    desk, prompt = prompted(APPROVE)
+    assert "不要发朋友圈" in desk.say("不要发朋友圈", reply_to=prompt)
+    desk.restart()
+    desk.say(words, who)
+    assert decision(desk) == decided
 
 
 def test_a_bare_yes_after_a_prompt_is_in_doubt_once():

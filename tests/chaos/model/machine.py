@@ -34,6 +34,7 @@ WORDS = {
     "/later": (),
     "先别执行": (),
     "确认？": ("sent_back",),  # as feedback, if the bot has asked for some
+    "今天就不发了": ("sent_back", "skipped"),  # or as a reason
 }
 BUTTONS = {
     "approve": ("approved",),
