@@ -19,6 +19,7 @@ from handlers.steps import Alive, Review, Say, Steps
 
 # Telegram keeps an unfetched tap this long. Feishu keeps none, but tells the person at once.
 _TAP_LIFETIME = timedelta(seconds=150)
+_TIME_TO_TAP_AGAIN = timedelta(minutes=10)
 _STAYS_DOWN = timedelta(minutes=5)
 # Feishu does not hand over what was missed. It offers each message again, at these ages.
 _FEISHU_OFFERS = [timedelta(seconds=age) for age in (0, 15, 315, 3_915, 25_515)]
@@ -130,9 +131,12 @@ def on_moved(ctx: Context, event: Moved) -> Steps[None]:
 
 def _expect_late_words(ctx: Context, request: Request, bot: str, away: timedelta) -> Steps[None]:
     pauses = (then - first for first, then in pairwise(_FEISHU_OFFERS) if first < away)
-    by = ctx.now + max(pauses, default=timedelta())
+    waits = {"feishu": max(pauses, default=timedelta())}
+    if away > _TAP_LIFETIME:
+        waits["telegram"] = _TIME_TO_TAP_AGAIN
     for post in ctx.state.posts_of(request.id):
-        if post.place.bot == bot and post.place.channel == "feishu" and post.message_id:
+        if post.place.bot == bot and post.place.channel in waits and post.message_id:
+            by = ctx.now + waits[post.place.channel]
             yield replace(post, late_words_by=max(by, post.late_words_by or by))
 
 

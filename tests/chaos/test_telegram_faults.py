@@ -125,6 +125,19 @@ async def test_a_skip_behind_a_hanging_poll_beats_the_deadline(
     assert outcome(office) == ("skipped", "amy")
 
 
+async def test_a_tap_that_expired_in_an_outage_can_be_given_again(office, group, card):
+    await office.pass_time(2 * HOUR - 40)
+    await office.stop_bot()
+    office.telegram.push_raw(group.bot, tap_on(group, card, "跳过", 0))
+    office.clock.move(HOUR)
+    await office.start()
+    await group.post("离线")
+    await office.pass_time(9 * 60)
+    assert outcome(office) == ("pending", None)
+    await office.pass_time(2 * 60)
+    assert outcome(office) == ("approved", "auto")
+
+
 async def test_silence_still_decides_once_a_fresh_poll_brings_nothing(office, card, monkeypatch):
     monkeypatch.setattr("bot.channels.telegram.roll_call._FRESH_SECONDS", 0)
     await office.pass_time(3 * HOUR)
