@@ -28,6 +28,7 @@ class FeishuProbe:
     async def check_setup(self) -> list[Finding]:
         bot, page = self._account.bot, scopes.page_of(self._account)
         needed = [*scopes.ESSENTIAL, *[scopes.USER_IDS] * self._knows_someone_by_user_id()]
+        needed += [scopes.OWN_ADDRESS] * (self._account.webhook is not None)
         try:
             lacking = await scopes.lacking(self._api, [*needed, *scopes.OPTIONAL])
         except ChannelError as error:

@@ -16,6 +16,7 @@ OPTIONAL = {  # each with the check that misses it
     "im:message.reactions:write_only": "scopes.reactions",
 }
 USER_IDS = "contact:user.employee_id:readonly"
+OWN_ADDRESS = "application:application:self_manage"  # to try the webhook from outside
 SEE_MEMBERS = "im:chat.members:read"
 CREATE_GROUPS = ("im:chat:create", "im:chat.members:write_only")
 NAME_MANAGERS = "im:chat.managers:write_only"

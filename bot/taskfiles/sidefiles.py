@@ -10,6 +10,8 @@ from handlers.steps import Log, Reclaim
 
 log = logging.getLogger(__name__)
 
+_TAIL_BYTES = 8192
+
 
 def perform(effect: Log | Reclaim, folders: Folders, zone: tzinfo) -> None:
     """Tried once: the ledger holds all that these logs say, and a cache file does no harm."""
@@ -39,6 +41,9 @@ def _append(entry: Log, zone: tzinfo) -> None:
     if not entry.path:
         return
     # A link in the log's place could lead anywhere.
-    flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK
-    with open(os.open(path, flags, 0o666), "a", encoding="utf-8") as file:
-        file.write(f"[{entry.at.astimezone(zone):%Y-%m-%d %H:%M:%S}] {line}\n")
+    flags = os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK
+    dated = f"[{entry.at.astimezone(zone):%Y-%m-%d %H:%M:%S}] {line}\n".encode()
+    with open(os.open(path, flags, 0o666), "ab") as file:
+        tail = os.pread(file.fileno(), _TAIL_BYTES, max(0, file.tell() - _TAIL_BYTES))
+        if dated not in tail:  # or a crash came between writing it and noting that
+            file.write(dated)

@@ -96,6 +96,7 @@ async def test_a_damaged_ledger_is_reported_or_does_no_harm(office, record_prope
         damaged[page * PAGE_BYTES : (page + 1) * PAGE_BYTES] = chance.randbytes(PAGE_BYTES)
         (home / "ledger.sqlite3").write_bytes(damaged)
         office.write(document)
+        office.clock.move(5)  # a new bot does not know the last one's pace
         alerts = len(group.said("已损坏"))
 
         async def decide():
