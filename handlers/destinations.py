@@ -72,13 +72,7 @@ def tell(
 def ledger_alerts(team: Team, damaged: bool) -> list[Say]:
     """For every chat, or else each approver. There is no state to ask who is waiting."""
     card = note(team.voice.say("ledger.damaged" if damaged else "ledger.failed"))
-    private = (
-        Place(channel, account, user)
-        for channel, account in team.accounts
-        for approver in team.approvers
-        if (user := approver.id_on(channel))
-    )
-    places = [seat.place for seat in team.seats] or private
+    places = [seat.place for seat in team.seats] or team.private_places
     return [Say(place, card) for place in {place.room: place for place in places}.values()]
 
 

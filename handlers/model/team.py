@@ -94,6 +94,16 @@ class Team:
         )
 
     @cached_property
+    def private_places(self) -> tuple[Place, ...]:
+        """Each approver's chat with each of our bots."""
+        return tuple(
+            Place(channel, account, user)
+            for channel, account in self.accounts
+            for approver in self.approvers
+            if (user := approver.id_on(channel))
+        )
+
+    @cached_property
     def agents(self) -> tuple[str, ...]:
         bound = (binding.agent_id for binding in self.router.bindings)
         return tuple(dict.fromkeys((*(self.roster.by_id or ["main"]), *bound)))

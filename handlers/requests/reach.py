@@ -144,13 +144,7 @@ def _other_chats(ctx: Context, bot: str) -> list[Place]:
     """One chat of each account that works. If they have none, the approvers in private."""
     working = {link.bot for link in ctx.state.links().values() if link.deaf_since is None} - {bot}
     first = {s.place.bot: s.place for s in reversed(seats(ctx)) if s.place.bot in working}
-    private = (
-        Place(channel, account, user)
-        for channel, account in ctx.team.accounts
-        for approver in ctx.team.approvers
-        if (user := approver.id_on(channel))
-    )
-    places = first.values() or [place for place in private if place.bot in working]
+    places = first.values() or [place for place in ctx.team.private_places if place.bot in working]
     return list({place.room: place for place in places}.values())
 
 

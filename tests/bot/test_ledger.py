@@ -1,3 +1,4 @@
+import json
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -5,14 +6,21 @@ from pathlib import Path
 import pytest
 
 from bot.errors import UserError
+from bot.ledger import codec
 from bot.ledger.ledger import Ledger
 from bot.ledger.schema import MIGRATIONS, connect, migrate
 from cards.card import Action, Verb
 from handlers.events import Tap
+from handlers.model.post import Chatter, Link, Post
+from handlers.model.request import Request
+from handlers.model.run import Run
 from tests.desk import AMY, ASKS, GROUP, PATH, Desk, task
 
 EFFECTS = {"1": "show say log reclaim"}
 EFFECTS["2"] = EFFECTS["1"] + " launch abort read-plan write-plan sync wake relay resolve send-file"
+EFFECTS["3"] = EFFECTS["2"]
+RECORDS = {"requests": Request, "runs": Run, "posts": Post, "links": Link, "chatter": Chatter}
+RELEASED = sorted((Path(__file__).parent / "ledgers").glob("*.sql"))
 
 
 def test_a_decision_and_its_effects_are_stored_together_or_not_at_all():
@@ -58,7 +66,29 @@ def test_a_newer_or_damaged_ledger_is_refused_and_left_alone(tmp_path):
     assert path.read_bytes() == b"not a database" * 100
 
 
-@pytest.mark.parametrize("dump", sorted((Path(__file__).parent / "ledgers").glob("*.sql")))
+def fields(value, trail=()):
+    if isinstance(value, dict | list):
+        members = value.items() if isinstance(value, dict) else enumerate(value)
+        return {leaf for key, member in members for leaf in fields(member, (*trail, key))}
+    return {(trail, value)}
+
+
+def test_the_present_format_has_a_fixture():
+    assert [int(dump.stem) for dump in RELEASED] == list(range(1, len(MIGRATIONS) + 1))
+
+
+@pytest.mark.parametrize("dump", RELEASED)
+def test_no_stored_field_is_dropped_or_changed_by_reading_it(dump):
+    with closing(sqlite3.connect(":memory:")) as db:
+        db.executescript(dump.read_text())
+        migrate(db, MIGRATIONS)
+        for table, kind in RECORDS.items():
+            for (body,) in db.execute(f"SELECT body FROM {table}"):
+                again = codec.dump(codec.load(kind, body))
+                assert fields(json.loads(body)) <= fields(json.loads(again))
+
+
+@pytest.mark.parametrize("dump", RELEASED)
 def test_the_ledger_of_every_release_opens_whole(tmp_path, dump):
     with closing(sqlite3.connect(tmp_path / "ledger")) as db:
         db.executescript(dump.read_text())

@@ -14,7 +14,7 @@ import pytest
 
 from bot.home import Home
 from tests.chaos.form import sized
-from tests.desk import ASKS, FREE, task
+from tests.desk import ASKS, CRITICAL, FREE, STAFF, Desk, driven, task
 from tests.office import AMY, HOUR, ROOT, Office, crew
 
 RUNS_A_DAY = sized(2, 24)
@@ -97,3 +97,15 @@ async def test_a_month_leaves_nothing_behind_but_the_audit_trail(office, record_
         record_property(f"{name} on days 1, 16 and 30", (by_day[1][name], by_day[16][name], last))
         # Whatever a run leaves behind would nearly double from day 16, when forgetting has begun.
         assert last <= by_day[16][name] * (1.05 if "memory" in name else 1.2) + 3, name
+
+
+def test_what_still_waits_or_runs_is_never_forgotten():
+    desk = Desk(driven(FREE, CRITICAL), agents=STAFF)
+    desk.end("p1")
+    [card], [progress] = desk.cards, desk.chat[:1]
+    desk.restart(down=30 * 24 * HOUR)
+    desk.wait(1)
+    shown = len(desk.chat)
+    desk.say("确认", reply_to=card)
+    assert desk.started == ["p1", "p2"]
+    assert [each for each in desk.chat[shown:] if each.card.title == progress.card.title] == []

@@ -194,6 +194,17 @@ async def test_a_feishu_webhook_needs_a_key_and_a_port_but_no_socket(
         assert await faults() == {"webhook.no_port": "failure"}
 
 
+async def test_a_feishu_webhook_needs_the_scope_that_gives_its_address(
+    office, faults, unused_tcp_port
+):
+    use_app(office, lacks=["application:application:self_manage"])
+    assert await faults() == {}
+    webhook = {"connectionMode": "webhook", "webhookPort": unused_tcp_port, "encryptKey": "the-key"}
+    office.accounts["feishu"] |= webhook
+    office.configure("feishu")
+    assert await faults() == {"scopes.missing": "failure"}
+
+
 async def test_one_bot_under_two_names(office, faults):
     account = office.accounts["feishu"] | {"chats": "oc_ops"}
     office.configure(channels={"feishu": {"accounts": {"a": account, "b": account}}})
