@@ -31,7 +31,10 @@ def keeping_the_ledger(settings: Settings) -> Iterator[Engine]:
     The caller must occupy the home.
     """
     ledger = Ledger(Home(settings.home).ledger)
-    with closing(Engine(ledger, settings.team, Clock(), lambda *_: None)) as engine:
+    engine = Engine(
+        ledger, settings.team, Clock(), release=lambda *_: None, on_failure=lambda _: None
+    )
+    with closing(engine):
         yield engine
 
 
