@@ -24,12 +24,10 @@ installs: | $(BIN)/python
 	$(BIN)/python .ci/installs.py
 
 interop: .venv/has-tools
-	interop/run $(ARGS)
+	interop/isolate $(BIN)/pytest interop --verbose $(ARGS)
 
 bench: .venv/has-product
-	$(BIN)/python -m benchmarks.telegram
-	$(BIN)/python -m benchmarks.driving
-	$(BIN)/python -m benchmarks.callers
+	@$(BIN)/python -m benchmarks $(if $(PEER),--peer $(PEER)) $(ARGS)
 
 lock: $(BIN)/python
 	$(BIN)/python -m pip install --quiet uv

@@ -1,17 +1,16 @@
 import asyncio
-import socket
 import sys
 
 import pytest
 import pytest_asyncio
 
 from interop.model import Model
-from interop.openclaw import MODEL_PORT, OpenClaw
+from interop.openclaw import MODEL_PORT, OpenClaw, is_isolated
 from tests.office import Office
 
 
 def pytest_sessionstart():
-    if [name for _, name in socket.if_nameindex() if name.startswith(("e", "w"))]:
+    if not is_isolated():
         pytest.exit("These tests need a loopback-only network. Run: make interop")
 
 

@@ -1,21 +1,30 @@
-"""The real gateway, in a scratch folder, with no channel and no model but the stand-in."""
+"""The real gateway, in a scratch folder, with no model but the stand-in."""
 
 import asyncio
 import json
 import os
+import shutil
 import signal
+import socket
 from contextlib import suppress
 
 import aiohttp
 
 PORT, MODEL_PORT, TOKEN = 18789, 18900, "interop-gateway-token"
-_QUIET = ("SKIP_CHANNELS", "DISABLE_BONJOUR", "NO_AUTO_UPDATE", "NO_RESPAWN")
+COMMAND = ("openclaw", "gateway", "run")
+_QUIET = ("DISABLE_BONJOUR", "NO_AUTO_UPDATE", "NO_RESPAWN")
 _STUB = {
     "baseUrl": f"http://127.0.0.1:{MODEL_PORT}/v1",
     "apiKey": "x",
     "api": "openai-completions",
     "models": [{"id": "m", "name": "m", "contextWindow": 200000, "maxTokens": 4096}],
 }
+
+
+def is_isolated():
+    """Whether this process runs as `interop/isolate` would run it."""
+    outward = [name for _, name in socket.if_nameindex() if name.startswith(("e", "w"))]
+    return not outward and shutil.which("openclaw") is not None
 
 
 class OpenClaw:
@@ -29,6 +38,8 @@ class OpenClaw:
             "OPENCLAW_CONFIG_PATH": str(self.config),
             **{f"OPENCLAW_{name}": "1" for name in _QUIET},
         }
+        if "channels" not in more:
+            self.environment["OPENCLAW_SKIP_CHANNELS"] = "1"
         auth = {"mode": "token", "token": "${GW_TOKEN}"}
         config = {
             "gateway": {"mode": "local", "bind": "loopback", "port": PORT, "auth": auth},
@@ -45,7 +56,11 @@ class OpenClaw:
         }
         agents = {
             "entries": {"main": {"default": True}, "writer": {}},
-            "defaults": {"model": {"primary": "stub/m"}, "skipBootstrap": True},
+            "defaults": {
+                "model": {"primary": "stub/m"},
+                "skipBootstrap": True,
+                "maxConcurrent": 32,  # a turn that waits for an approval holds one of these
+            },
         }
         self.config.write_text(json.dumps(config | more))
         (folder / "agents.json5").write_text(json.dumps(agents))
@@ -54,13 +69,7 @@ class OpenClaw:
     async def start(self):
         with self.log.open("ab") as log:
             self.process = await asyncio.create_subprocess_exec(
-                "openclaw",
-                "gateway",
-                "run",
-                env=self.environment,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
+                *COMMAND, env=self.environment, stdout=log, stderr=log, start_new_session=True
             )
         async with aiohttp.ClientSession() as session, asyncio.timeout(180):
             while self.process.returncode is None:

@@ -1,0 +1,1 @@
+"""What is measured, and the goals that it is held to."""

@@ -1,0 +1,1 @@
+"""Every other feature, through its own interface."""
