@@ -3,6 +3,7 @@
 import asyncio
 import os
 import resource
+import signal
 import sys
 from pathlib import Path
 
@@ -42,6 +43,7 @@ def main(
         os.execv(isolate, [isolate, sys.executable, *sys.orig_argv[1:]])
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))  # for waiting callers
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))  # to clean up
 
     click.echo(preamble(quick))
     tables = []

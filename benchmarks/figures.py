@@ -1,6 +1,6 @@
 """What a run finds: samples by measure and setup, and the goals that they are held to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from statistics import median, quantiles
 
@@ -30,7 +30,7 @@ class Goal:
     measure: Measure
     limit: float
     times: str | None = None
-    setup: str = PHASEGATE
+    setups: Sequence[str] = (PHASEGATE,)
 
 
 @dataclass
@@ -52,11 +52,15 @@ class Table:
         value, base = self.figure(measure, setup), self.figure(measure, to)
         return value / base if value is not None and base and measure.has_ratios else None
 
-    def reached(self, goal: Goal) -> float | None:
-        """The figure to set against the goal's limit, or None if it was not measured."""
-        if goal.times:
-            return self.ratio(goal.measure, goal.setup, goal.times)
-        return self.figure(goal.measure, goal.setup)
+    def reached(self, goal: Goal) -> dict[str, float]:
+        """The figures to set against the goal's limit, for those of its setups that were run."""
+        figures = {
+            setup: self.ratio(goal.measure, setup, goal.times)
+            if goal.times
+            else self.figure(goal.measure, setup)
+            for setup in goal.setups
+        }
+        return {setup: figure for setup, figure in figures.items() if figure is not None}
 
 
 def rounded(value: float) -> str:

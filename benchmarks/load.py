@@ -3,6 +3,7 @@
 import asyncio
 import math
 import shutil
+import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass, replace
@@ -36,14 +37,13 @@ class Load:
     cards_sent: float = math.inf  # the rest stay in the outbox
 
     def scaled_down(self) -> "Load":
-        sizes = (
-            max(10, n // 20) if n else 0 for n in (self.tasks, self.decisions, self.other_files)
-        )
-        return replace(self, **dict(zip(("tasks", "decisions", "other_files"), sizes, strict=True)))
+        tasks, decisions = (max(10, size // 20) for size in (self.tasks, self.decisions))
+        return replace(self, tasks=tasks, decisions=decisions, other_files=self.other_files // 20)
 
 
-async def burden(bot: Phasegate, load: Load) -> None:
+async def burden(bot: Phasegate, load: Load, quick: bool) -> None:
     """The real App does the work, in this process. Only past decisions are copied."""
+    load = load.scaled_down() if quick else load
     bot.prepare()
     home, requests = Home(bot.folder / "home"), load.tasks * load.open_in_each
     await _live_one_task(bot, home)
@@ -102,12 +102,12 @@ async def _running(bot: Phasegate, home: Home, calls: float = math.inf) -> Async
 
 async def _until(home: Home, holds: Callable[[Ledger], bool]) -> None:
     """Waits as long as the ledger's figures keep changing."""
-    now, figures, deadline = Clock().monotonic, {}, math.inf
+    figures, deadline = dict[str, int](), math.inf
     with closing(home.read_ledger()) as ledger:
         while not holds(ledger):
             if figures != (figures := ledger.figures()):
-                deadline = now() + PATIENCE
-            elif now() > deadline:
+                deadline = time.monotonic() + PATIENCE
+            elif time.monotonic() > deadline:
                 raise WrongResult(f"the load was not built: it stays at {figures}")
             await asyncio.sleep(0.1)
 

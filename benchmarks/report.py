@@ -4,7 +4,7 @@ import os
 import platform
 from collections.abc import Iterable, Sequence
 
-from benchmarks.figures import Goal, Measure, Table, amount, rounded
+from benchmarks.figures import PHASEGATE, Goal, Measure, Table, amount, rounded
 
 
 def preamble(quick: bool) -> str:
@@ -19,7 +19,7 @@ def markdown(table: Table) -> str:
     parts = [f"## {table.title}", _grid(["", *setups], rows)]
     if table.goals:
         verdicts = (_verdict(table, goal) for goal in table.goals)
-        parts.append(_grid(["Goal", "Of", "At most", "Reached", "Verdict"], verdicts))
+        parts.append(_grid(["Goal", "At most", "Reached, at worst", "Verdict"], verdicts))
     return "\n\n".join(parts) + "\n"
 
 
@@ -31,13 +31,19 @@ def _cell(table: Table, measure: Measure, setup: str) -> str:
 
 
 def _verdict(table: Table, goal: Goal) -> list[str]:
-    unit, reached = goal.measure.unit, table.reached(goal)
-    limit = f"{goal.limit:g}× {goal.times}" if goal.times else amount(goal.limit, unit)
-    if reached is None:
-        return [goal.measure.name, goal.setup, limit, "", "not measured"]
-    shown = f"{rounded(reached)}×" if goal.times else amount(reached, unit)
-    verdict = "met" if reached <= goal.limit else "**missed**"
-    return [goal.measure.name, goal.setup, limit, shown, verdict]
+    def shown(figure: float) -> str:
+        return f"{rounded(figure)}×" if goal.times else amount(figure, goal.measure.unit)
+
+    limit = f"{goal.limit:g}× {goal.times}" if goal.times else shown(goal.limit)
+    if not (reached := table.reached(goal)):
+        return [goal.measure.name, limit, "", "not measured"]
+    worst = max(reached, key=reached.__getitem__)
+    where = f" ({worst})" if worst != PHASEGATE else ""
+    if reached[worst] > goal.limit:
+        verdict = "**missed**"
+    else:
+        verdict = "met" if len(reached) == len(goal.setups) else "met where measured"
+    return [goal.measure.name, limit, shown(reached[worst]) + where, verdict]
 
 
 def _grid(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -82,6 +82,12 @@ class Contender(ABC):
         await self._until_listening(True)
         return began
 
+    async def ready(self) -> None:
+        """Running, with the work of its start behind it."""
+        if self._process is None:
+            await self.start()
+        await self.usage.calm(10 * self.pause)
+
     async def stop(self) -> None:
         process, self._process = self._process, None
         if process and process.returncode is None:
@@ -93,6 +99,7 @@ class Contender(ABC):
         """Start it again, this many seconds from its platform and back."""
         self.url = await self.at_exit.enter_async_context(distant(self.platform.url, round_trip))
         await self.start()
+        await self.ready()
 
     @asynccontextmanager
     async def python(

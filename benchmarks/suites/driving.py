@@ -35,7 +35,7 @@ WORK = {
 
 
 async def driving(options: Options) -> Table:
-    goals = [Goal(PHASE_GAP, 25, FLOOR, name) for name in WORK]
+    goals = [Goal(PHASE_GAP, 25, FLOOR, [name]) for name in WORK]
     rounds = Rounds(table := Table("Driving", [FLOOR, *WORK], goals), options)
     if options.wants(PHASE_GAP, SLOW_GAP, TAP_MEANWHILE, SLOWEST_TAP, ALL_DONE):
         for name in filter(options.wants_setup, WORK):
@@ -51,7 +51,7 @@ async def driving(options: Options) -> Table:
 async def _drive(rounds: Rounds, bot: Phasegate, work: Work) -> None:
     tasks, phases = (rounds.options.sized(n, min(n, 20)) for n in (work.tasks, work.phases))
     bot.phase_command = phase_command(work.seconds)
-    await bot.start()
+    await bot.ready()
     cards = [await bot.offer(bot.platform.next_group()) for _ in range(_TAPS)]
     await bot.calm()
 

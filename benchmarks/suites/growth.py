@@ -32,16 +32,29 @@ LISTENING, RESTARTED = Measure("Restart → listening"), Measure("Restart → it
 STATUS, HISTORY = Measure("/status → answer"), Measure("/history → answer")
 CROWDED_TAP = Measure("Tap → answer, in the crowded chat")
 
+_EVERY = list(LOADS)
+_GROWN = [name for name in LOADS if name not in (SMALL, OTHER_FILES)]
+_GOALS = [
+    Goal(TAP, 1.5, SMALL, _GROWN),
+    Goal(CROWDED_TAP, 1.5, SMALL, _GROWN),
+    Goal(STATUS, 1.5, SMALL, [name for name in _GROWN if name != FULL_OUTBOX]),
+    Goal(RESTARTED, 5000, setups=_EVERY),
+    Goal(IDLE_MEMORY, 250, setups=_EVERY),
+    Goal(LATER_MEMORY, 250, setups=_EVERY),
+    Goal(IDLE_CPU, 1, setups=_EVERY),
+    Goal(LISTENING, 1.1, SMALL, [OTHER_FILES]),  # no slower, give or take the noise of a start
+]
+
 # The bot sends to a group 4 times in 3 s and 20 times a minute, and that wait is not to be timed.
 _QUESTIONS, _BETWEEN_QUESTIONS = 9, 0.9
 
 
 async def growth(options: Options) -> Table:
-    rounds = Rounds(table := Table("Growth", list(LOADS), _goals()), options)
+    rounds = Rounds(table := Table("Growth", list(LOADS), _GOALS), options)
     async with rounds.entering(*(Phasegate(name, Telegram()) for name in LOADS)) as bots:
         for bot in bots:
             rounds.announce(f"building {bot.name}")
-            await burden(bot, LOADS[bot.name].scaled_down() if options.quick else LOADS[bot.name])
+            await burden(bot, LOADS[bot.name], options.quick)
         waiting = {
             bot: [m for m in bot.platform.messages(bot.platform.crowd) if m.buttons] for bot in bots
         }
@@ -51,8 +64,7 @@ async def growth(options: Options) -> Table:
 
         await rounds.take([LISTENING, RESTARTED], bots, _restart, rounds=2)
         for bot in bots:
-            if not bot.platform.listening(bot.platform.bot):
-                await _restart(bot)
+            await bot.ready()
         await rounds.rest(bots, seconds=30)
         free_to_answer = [bot for bot in bots if bot.name != FULL_OUTBOX]
         for measure, command, answer in (
@@ -65,19 +77,6 @@ async def growth(options: Options) -> Table:
         await rounds.time(CROWDED_TAP, bots, tap_a_waiting_card, rounds=9)
         rounds.weigh(LATER_MEMORY, bots)
     return table
-
-
-def _goals() -> list[Goal]:
-    goals = []
-    for name in LOADS:
-        if name == OTHER_FILES:  # "no slower", give or take the noise of a start
-            goals.append(Goal(LISTENING, 1.1, SMALL, name))
-        elif name != SMALL:
-            answers = (TAP, CROWDED_TAP) if name == FULL_OUTBOX else (TAP, CROWDED_TAP, STATUS)
-            goals += [Goal(measure, 1.5, SMALL, name) for measure in answers]
-        limits = {RESTARTED: 5000, IDLE_MEMORY: 250, LATER_MEMORY: 250, IDLE_CPU: 1}
-        goals += [Goal(measure, limit, setup=name) for measure, limit in limits.items()]
-    return goals
 
 
 async def _restart(bot: Phasegate) -> Samples:

@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
 
 from benchmarks import actions
 from benchmarks.actions import PHASE_GAP, TAP
@@ -59,7 +58,8 @@ async def _compare(rounds: Rounds, *entrants: Contender) -> None:
         for each in ours:
             each.phase_command = phase_command(_PHASE_SECONDS)
         await rounds.time(START, everyone, _restart, rounds=5)
-        await _come_to_rest(everyone)
+        for each in everyone:
+            await each.ready()
         await rounds.rest(everyone, seconds=10)
         await rounds.time(TAP, everyone, actions.tap, rounds=25)
         await rounds.take([COMMAND, TAP_TO_RUN], everyone, _tap_to_run, rounds=15)
@@ -69,7 +69,6 @@ async def _compare(rounds: Rounds, *entrants: Contender) -> None:
         if rounds.options.wants(BURST):
             for each in everyone:
                 await each.move_away(_ROUND_TRIP)
-            await _come_to_rest(everyone)
             await rounds.time(BURST, everyone, _burst, rounds=5)
 
 
@@ -77,13 +76,6 @@ async def _restart(contender: Contender) -> float:
     took = since(await contender.start())
     await contender.usage.calm(4 * contender.pause)  # the next one must have the machine to itself
     return took
-
-
-async def _come_to_rest(everyone: Sequence[Contender]) -> None:
-    for each in everyone:
-        if not each.platform.listening(each.platform.bot):
-            await each.start()
-    await asyncio.gather(*(each.usage.calm(10 * each.pause) for each in everyone))
 
 
 async def _tap_to_run(contender: Contender) -> Samples:

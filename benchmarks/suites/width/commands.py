@@ -1,7 +1,6 @@
 """The command line, from the spawn on. The floor is a Python that does nothing."""
 
 import re
-import shutil
 import time
 from asyncio.subprocess import Process
 from collections.abc import AsyncIterator
@@ -16,6 +15,7 @@ from benchmarks.contenders.phasegate import Phasegate, agent_of
 from benchmarks.platforms import AMY, Feishu, Telegram
 from benchmarks.rounds import since, timed
 from benchmarks.suites.width.lineup import PLAN, Lineup
+from benchmarks.usage import Usage
 from bot.sandbox.chat import ChatMessage
 
 _PHASEGATE = ("-m", "bot")
@@ -50,7 +50,7 @@ async def measure(lineup: Lineup) -> None:
     await lineup.time("CLI: notify, until its note", _notify, _bare_python, _ROUNDS)
     await lineup.time("CLI: init, until paired", _init, _bare_python, 1)
     await lineup.time("CLI: group", _group, _bare_python, 1)
-    if lineup.rounds.options.peer and shutil.which("lobster"):
+    if lineup.rounds.options.peer:  # Lobster is installed with it
         await lineup.time("CLI: lobster, until its card", _lobster, _bare_python, _FEW_ROUNDS)
 
 
@@ -63,7 +63,7 @@ async def _bare_python(floor: Contender) -> float:
 
 async def _run(line: str, bot: Phasegate, **variables: str) -> float:
     began = time.perf_counter()
-    async with bot.python(*_PHASEGATE, *line.split(), folder=bot.folder, **variables) as process:
+    async with bot.python(*_PHASEGATE, *line.split(), **variables) as process:
         await _succeeds(process)
         return since(began)
 
@@ -108,7 +108,8 @@ async def _lobster(bot: Phasegate) -> float:
 async def _wait(bot: Phasegate) -> float:
     card = await bot.offer(bot.platform.next_group())
     async with bot.python(*_PHASEGATE, "wait", str(bot.last_task), "phase0") as process:
-        await bot.usage.calm(0.6)  # nothing shows when it has begun to wait
+        await Usage(process.pid).calm(0.2)  # nothing else shows that it has begun to wait
+        await bot.calm()
         return await timed(bot.tap(card), _succeeds(process))
 
 

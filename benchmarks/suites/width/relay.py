@@ -14,8 +14,9 @@ from bot.sandbox.gateway.simulator import GatewaySimulator
 
 _ROUNDS = 7
 _ANSWERS = {
-    "Relay: message → a short answer": "**pong** The end",
-    "Relay: message → the end of 1,200 words": "**some** words " * 600 + "The end",
+    "Relay: message → a short answer": "**pong**",
+    # The later parts wait for the chat's rate limit.
+    "Relay: message → first part of 1,000 words": "**pong** " + "word " * 999,
 }
 _WAKE, _APPROVAL = "Relay: tap → the agent's turn", "Relay: command approval → card"
 
@@ -27,7 +28,7 @@ async def measure(lineup: Lineup) -> None:
 
     async def talk(answer: str, bot: Phasegate) -> float:
         gateways[bot].on_turn = lambda turn: turn.reply(answer)
-        return await actions.say(bot, bot.platform.next_group(), "@bench_bot ping", "The end")
+        return await actions.say(bot, bot.platform.next_group(), "@bench_bot ping", "pong")
 
     async def wake(bot: Phasegate) -> float:
         card, gateway = await bot.offer(bot.platform.next_group()), gateways[bot]
@@ -61,5 +62,5 @@ async def _connect(bot: Phasegate) -> GatewaySimulator:
     await gateway.until(
         lambda: gateway.connected == 2, PATIENCE
     )  # one for turns, one for approvals
-    await bot.usage.calm(0.5)
+    await bot.ready()
     return gateway

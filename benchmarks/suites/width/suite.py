@@ -1,4 +1,7 @@
-"""A small bot and a large one, beside the floor of each interface."""
+"""A small bot and a large one, beside the floor of each interface.
+
+The rounds leave their own tasks behind: by the end, each bot has about 100 more.
+"""
 
 import json
 
@@ -22,11 +25,10 @@ async def width(options: Options) -> Table:
         bots = [each for each in everyone if isinstance(each, Phasegate)]
         for bot in bots:
             rounds.announce(f"building {bot.name}")
-            await burden(bot, _LOADS[bot.name].scaled_down() if options.quick else _LOADS[bot.name])
+            await burden(bot, _LOADS[bot.name], options.quick)
             _write_plan(bot)
         for each in everyone:
-            await each.start()
-            await each.usage.calm(0.5)
+            await each.ready()
         lineup = Lineup(rounds, everyone[0], bots)
         # A bare word needs a chat with one open card, and the relay a restart.
         for interface in (chat, commands, mcp, http, relay):
