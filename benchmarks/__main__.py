@@ -39,7 +39,7 @@ def main(
 ) -> None:
     """Time phasegate beside floors and peers, in these suites or else in all."""
     if peer and not is_isolated():
-        isolate = ROOT / "interop/isolate"
+        isolate = str(ROOT / "interop/isolate")
         os.execv(isolate, [isolate, sys.executable, *sys.orig_argv[1:]])
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))  # for waiting callers

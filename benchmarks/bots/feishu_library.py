@@ -30,7 +30,7 @@ def main(url: str, app_id: str, secret: str, command: str) -> None:
     def on_click(click: P2CardActionTrigger) -> P2CardActionTriggerResponse:
         if click.event.action.value["text"] == "run":  # once the answer has left
             loop = asyncio.get_running_loop()
-            loop.call_soon(loop.run_in_executor, None, subprocess.run, command)
+            loop.call_soon(lambda: loop.run_in_executor(None, subprocess.run, command))
         return P2CardActionTriggerResponse({"toast": {"type": "info", "content": "Approved"}})
 
     events = lark.EventDispatcherHandler.builder("", "")

@@ -6,7 +6,7 @@ import sys
 import time
 from abc import ABC, abstractmethod
 from asyncio.subprocess import PIPE, Process
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -45,7 +45,7 @@ class Contender(ABC):
         }
         return self
 
-    async def __aexit__(self, _: object, error: BaseException | None, __: object) -> None:
+    async def __aexit__(self, _: object, error: BaseException | None, __: object, /) -> None:
         async with self.at_exit:
             await self.stop()
             if isinstance(error, Exception) and (log := self.folder / "log").exists():
@@ -103,14 +103,14 @@ class Contender(ABC):
 
     @asynccontextmanager
     async def python(
-        self, *arguments: str, folder: Path | None = None, **variables: str
+        self, *arguments: str, folder: Path | None = None, variables: Mapping[str, str] = {}
     ) -> AsyncIterator[Process]:
         """Another process beside it, on pipes, until the block ends."""
         process = await asyncio.create_subprocess_exec(
             sys.executable,
             *arguments,
             cwd=folder or self.folder,
-            env=self.environment | variables,
+            env={**self.environment, **variables},
             stdin=PIPE,
             stdout=PIPE,
             stderr=PIPE,

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Sequence
 from contextlib import asynccontextmanager
+from typing import Self
 
 from benchmarks.contenders.contender import Contender
 from benchmarks.platforms import AMY, Platform
@@ -24,7 +25,7 @@ class OpenClaw(Contender):
         self._buttons: dict[ChatMessage, str] = {}
         self._replies: dict[ChatMessage, Awaitable[ChatMessage]] = {}
 
-    async def __aenter__(self) -> "OpenClaw":
+    async def __aenter__(self) -> Self:
         await super().__aenter__()
         await self.at_exit.enter_async_context(_model())
         return self

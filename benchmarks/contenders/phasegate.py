@@ -10,7 +10,8 @@ from benchmarks.contenders.contender import Contender, WrongResult
 from benchmarks.platforms import AMY, PATIENCE, Platform
 from bot.sandbox.chat import ChatMessage, Json
 
-CRITICAL, FREE = {"critical": True}, {"requiresConfirmation": False}
+CRITICAL: Json = {"critical": True}
+FREE: Json = {"requiresConfirmation": False}
 
 
 def agent_of(chat: str) -> str:

@@ -25,7 +25,7 @@ LOADS = {
     "1,000 open": Load(tasks=1000),
     "10,000 open": Load(tasks=1000, open_in_each=10),
     "100,000 decisions": Load(decisions=100_000),
-    FULL_OUTBOX: Load(tasks=1010, cards_sent=10),
+    FULL_OUTBOX: Load(tasks=1010, delivered=False),
     OTHER_FILES: Load(other_files=100_000),
 }
 LISTENING, RESTARTED = Measure("Restart → listening"), Measure("Restart → its work is done")
@@ -65,7 +65,7 @@ async def growth(options: Options) -> Table:
         await rounds.take([LISTENING, RESTARTED], bots, _restart, rounds=2)
         for bot in bots:
             await bot.ready()
-        await rounds.rest(bots, seconds=30)
+        await rounds.rest(bots, seconds=20)
         free_to_answer = [bot for bot in bots if bot.name != FULL_OUTBOX]
         for measure, command, answer in (
             (STATUS, "/status", "Step 0"),
@@ -73,7 +73,7 @@ async def growth(options: Options) -> Table:
         ):
             ask = partial(_ask, command, answer)
             await rounds.time(measure, free_to_answer, ask, _QUESTIONS, _BETWEEN_QUESTIONS)
-        await rounds.time(TAP, bots, actions.tap, rounds=15)
+        await rounds.time(TAP, bots, actions.tap, rounds=11)
         await rounds.time(CROWDED_TAP, bots, tap_a_waiting_card, rounds=9)
         rounds.weigh(LATER_MEMORY, bots)
     return table

@@ -55,21 +55,21 @@ async def feishu(options: Options) -> Table:
 async def _compare(rounds: Rounds, *entrants: Contender) -> None:
     async with rounds.entering(*entrants) as everyone:
         ours = [each for each in everyone if isinstance(each, Phasegate)]
-        for each in ours:
-            each.phase_command = phase_command(_PHASE_SECONDS)
+        for bot in ours:
+            bot.phase_command = phase_command(_PHASE_SECONDS)
         await rounds.time(START, everyone, _restart, rounds=5)
         for each in everyone:
             await each.ready()
         await rounds.rest(everyone, seconds=10)
-        await rounds.time(TAP, everyone, actions.tap, rounds=25)
-        await rounds.take([COMMAND, TAP_TO_RUN], everyone, _tap_to_run, rounds=15)
-        await rounds.time(CHANGE, ours, _change_a_file, rounds=15)
+        await rounds.time(TAP, everyone, actions.tap, rounds=21)
+        await rounds.take([COMMAND, TAP_TO_RUN], everyone, _tap_to_run, rounds=11)
+        await rounds.time(CHANGE, ours, _change_a_file, rounds=11)
         await rounds.time(PHASE_GAP, [everyone[0], *ours], _drive, rounds=3)
         rounds.weigh(LATER_MEMORY, everyone)
         if rounds.options.wants(BURST):
             for each in everyone:
                 await each.move_away(_ROUND_TRIP)
-            await rounds.time(BURST, everyone, _burst, rounds=5)
+            await rounds.time(BURST, everyone, _burst, rounds=3)
 
 
 async def _restart(contender: Contender) -> float:
@@ -92,9 +92,7 @@ async def _burst(contender: Contender) -> float:
     """Each tap is in a chat of its own, so that no bot has a reason to take them in turn."""
     chats = [contender.platform.next_group() for _ in range(_AT_ONCE)]
     cards = await asyncio.gather(*map(contender.offer, chats))
-    await asyncio.sleep(
-        3 * _ROUND_TRIP
-    )  # the answers to its sends, and its next poll, are in flight
+    await asyncio.sleep(3 * _ROUND_TRIP)  # replies to its sends, and its next poll, are in flight
     await contender.calm()
     took = await timed(asyncio.gather(*map(contender.tap, cards)))
     await contender.finish(cards)

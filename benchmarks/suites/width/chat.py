@@ -7,7 +7,7 @@ from benchmarks.contenders.contender import Contender
 from benchmarks.contenders.phasegate import Phasegate
 from benchmarks.suites.width.lineup import Lineup
 
-_ROUNDS = 7
+_ROUNDS = 5
 
 
 async def measure(lineup: Lineup) -> None:

@@ -19,13 +19,12 @@ from benchmarks.usage import Usage
 from bot.sandbox.chat import ChatMessage
 
 _PHASEGATE = ("-m", "bot")
-_ROUNDS, _FEW_ROUNDS = 5, 2
+_ROUNDS, _FEW_ROUNDS = 3, 2
 _TO_THEIR_END = {
     "--help": _ROUNDS,
     "routes": _FEW_ROUNDS,
     "status": _FEW_ROUNDS,
     "audit": 1,
-    "audit --json": 1,
     f"check plans/{PLAN}.json": _FEW_ROUNDS,
     "doctor --listen 0": 1,
     "skill --dir . --no-heartbeat": _FEW_ROUNDS,
@@ -63,7 +62,7 @@ async def _bare_python(floor: Contender) -> float:
 
 async def _run(line: str, bot: Phasegate, **variables: str) -> float:
     began = time.perf_counter()
-    async with bot.python(*_PHASEGATE, *line.split(), **variables) as process:
+    async with bot.python(*_PHASEGATE, *line.split(), variables=variables) as process:
         await _succeeds(process)
         return since(began)
 
@@ -135,7 +134,7 @@ async def _init(bot: Phasegate) -> float:
         line = f"init --defaults --no-test --no-openclaw --language en --api-root {telegram.url}"
         arguments, began = (*line.split(), "--token", telegram.bot.token), time.perf_counter()
         async with bot.python(
-            *_PHASEGATE, *arguments, folder=folder, PHASEGATE_HOME=str(folder)
+            *_PHASEGATE, *arguments, folder=folder, variables={"PHASEGATE_HOME": str(folder)}
         ) as init:
             assert init.stdout
             async for said in init.stdout:

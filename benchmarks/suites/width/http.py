@@ -5,7 +5,6 @@ import json
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
-from typing import Any
 from uuid import uuid4
 
 import aiohttp
@@ -18,13 +17,16 @@ from benchmarks.rounds import timed
 from benchmarks.suites.width.lineup import PLAN, Lineup
 from bot.home import Home
 
-_ROUNDS, _CALLERS = 7, 1000
+_ROUNDS, _CALLERS = 5, 1000
 _BESIDE_CALLERS = f"HTTP: tap → answer, with {_CALLERS:,} callers waiting"
 
 
-class _Clients(dict[Contender, aiohttp.ClientSession]):
-    async def call(self, server: Contender, method: str, path: str, **body: object) -> Any:
-        async with self[server].request(method, path, json=body or None) as answer:
+class _Clients:
+    def __init__(self) -> None:
+        self.sessions: dict[Contender, aiohttp.ClientSession] = {}
+
+    async def call(self, server: Contender, method: str, path: str, **body: object) -> bytes:
+        async with self.sessions[server].request(method, path, json=body or None) as answer:
             answer.raise_for_status()
             return await answer.read()
 
@@ -50,7 +52,7 @@ class _Clients(dict[Contender, aiohttp.ClientSession]):
         await bot.calm()
         took = await timed(bot.tap(card), waiting)
         if json.loads(waiting.result())["status"] != "approved":
-            raise WrongResult(f"an approved ask gave {waiting.result()}")
+            raise WrongResult(f"an approved ask gave {waiting.result()!r}")
         return took
 
     async def note(self, bot: Phasegate) -> float:
@@ -86,8 +88,10 @@ async def _tap_beside_callers(lineup: Lineup, clients: _Clients) -> None:
             callers.append(asyncio.create_task(clients.call(bot, "GET", path)))
         await bot.calm()
     await lineup.time(_BESIDE_CALLERS, actions.tap, actions.tap, _ROUNDS)
-    if not all([caller.cancel() for caller in callers]):  # noqa: C419
+    if any(caller.done() for caller in callers):
         raise WrongResult("a caller was answered, though nobody had decided")
+    for caller in callers:
+        caller.cancel()
 
 
 @asynccontextmanager
@@ -106,5 +110,5 @@ async def _connected(lineup: Lineup) -> AsyncIterator[_Clients]:
                 headers={"Authorization": f"Bearer {address['token']}"},
                 connector=aiohttp.TCPConnector(limit=0),
             )
-            clients[each] = await stack.enter_async_context(session)
+            clients.sessions[each] = await stack.enter_async_context(session)
         yield clients

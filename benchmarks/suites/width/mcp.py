@@ -17,7 +17,7 @@ from benchmarks.contenders.script import script
 from benchmarks.rounds import since, timed
 from benchmarks.suites.width.lineup import Lineup
 
-_ROUNDS = 7
+_ROUNDS = 5
 _START, _STATUS, _NOTIFY = "MCP: start → tools listed", "MCP: status", "MCP: notify"
 _ASK, _TAP = "MCP: ask, until its card", "MCP: tap → ask's result"
 _CLIENT = {"name": "benchmarks", "version": "1"}

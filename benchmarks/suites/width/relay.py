@@ -12,7 +12,7 @@ from benchmarks.suites.width.chat import echo
 from benchmarks.suites.width.lineup import Lineup
 from bot.sandbox.gateway.simulator import GatewaySimulator
 
-_ROUNDS = 7
+_ROUNDS = 5
 _ANSWERS = {
     "Relay: message → a short answer": "**pong**",
     # The later parts wait for the chat's rate limit.

@@ -1,6 +1,6 @@
 """A small bot and a large one, beside the floor of each interface.
 
-The rounds leave their own tasks behind: by the end, each bot has about 100 more.
+The rounds leave their own tasks behind: by the end, each bot has some 50 more.
 """
 
 import json
