@@ -32,11 +32,11 @@ bench: .venv/has-product
 lock: $(BIN)/python
 	$(BIN)/python -m pip install --quiet uv
 	echo "# The versions that make installs. Renew them with: make lock" > constraints.txt
-	$(BIN)/uv pip compile --quiet pyproject.toml --extra dev --universal --python-version 3.11 \
+	$(BIN)/uv pip compile --quiet pyproject.toml --extra dev --universal --python-version 3.15 \
 		--no-header --no-annotate >> constraints.txt
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Needs Python 3.11 or later. Try: make PYTHON=python3.12")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15) and "Needs Python 3.15 or later. Try: make PYTHON=python3.15")'
 	@$(PYTHON) -m venv .venv
 
 .venv/has-product: pyproject.toml constraints.txt | $(BIN)/python

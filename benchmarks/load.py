@@ -32,7 +32,7 @@ class Load:
     other_files: int = 0
     delivered: bool = True
 
-    def scaled_down(self) -> "Load":
+    def scaled_down(self) -> Load:
         tasks, decisions = (max(_REAL, size // 20) for size in (self.tasks, self.decisions))
         return replace(self, tasks=tasks, decisions=decisions, other_files=self.other_files // 20)
 

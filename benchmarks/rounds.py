@@ -7,12 +7,10 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
-from typing import TypeVar
 
 from benchmarks.contenders.contender import Contender
 from benchmarks.figures import Measure, Table
 
-C = TypeVar("C", bound=Contender)
 Samples = dict[Measure, float]
 
 IDLE_MEMORY, IDLE_CPU = Measure("Idle memory", "MiB"), Measure("Idle CPU, of one core", "%")
@@ -44,7 +42,7 @@ class Rounds:
     options: Options
 
     @asynccontextmanager
-    async def entering(self, *contenders: C) -> AsyncIterator[list[C]]:
+    async def entering[C: Contender](self, *contenders: C) -> AsyncIterator[list[C]]:
         """Those that are wanted. The one that the ratios are to always is."""
         async with AsyncExitStack() as stack:
             yield [
@@ -53,7 +51,7 @@ class Rounds:
                 if each.name == self.table.setups[0] or self.options.wants_setup(each.name)
             ]
 
-    async def take(
+    async def take[C: Contender](
         self,
         measures: Sequence[Measure],
         contenders: Sequence[C],
@@ -75,7 +73,7 @@ class Rounds:
                     self.table.add(measure, each.name, value)
             await asyncio.sleep(ends_at - time.perf_counter())
 
-    async def time(
+    async def time[C: Contender](
         self,
         measure: Measure,
         contenders: Sequence[C],
@@ -85,7 +83,7 @@ class Rounds:
     ) -> None:
         """As `take`, for an action with one sample."""
 
-        async def sample(contender: C) -> Samples:
+        async def sample[C: Contender](contender: C) -> Samples:
             return {measure: await action(contender)}
 
         await self.take([measure], contenders, sample, rounds, every)

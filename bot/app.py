@@ -55,6 +55,8 @@ from handlers.steps import (
     Wake,
     WritePlan,
 )
+lazy from bot.channels.feishu.channel import FeishuChannel
+lazy from bot.channels.telegram.channel import TelegramChannel
 
 log = logging.getLogger(__name__)
 
@@ -217,11 +219,7 @@ async def started(settings: Settings, clock: Clock, pacer: Pacer) -> AsyncIterat
 def _channel(account: Account, voice: Voice, clock: Clock) -> Channel:
     """A platform's SDK is imported only when an account needs it."""
     if isinstance(account, TelegramAccount):
-        from bot.channels.telegram.channel import TelegramChannel
-
         return TelegramChannel(account, voice)
-    from bot.channels.feishu.channel import FeishuChannel
-
     return FeishuChannel(account, voice, clock)
 
 

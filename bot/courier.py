@@ -70,7 +70,7 @@ class Courier:
         except (Unreachable, ContentRefused) as error:
             log.error("%s: %s", place, error)
             return Unreached(place, notice)
-        except (TryAgain, NotStored):
+        except TryAgain, NotStored:
             raise
         except Exception:
             # Retried for ever, it would hold up every later message to this chat.

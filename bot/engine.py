@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from datetime import datetime
-from typing import TypeVar
 
 from bot.backoff import delays
 from bot.clock import Clock
@@ -18,7 +17,6 @@ from handlers.state import Context
 from handlers.steps import Result
 
 log = logging.getLogger(__name__)
-_T = TypeVar("_T")
 Release = Callable[[list[Outcome], datetime | None], None]
 
 
@@ -74,7 +72,7 @@ class Engine:
         async with self.insisting(event, finished) as results:
             return results
 
-    async def ask(self, question: Callable[[Context], _T]) -> _T:
+    async def ask[T](self, question: Callable[[Context], T]) -> T:
         context = Context(self._ledger, self._team, self._clock.now())
         return await self._on_thread(lambda: question(context))
 
@@ -85,7 +83,7 @@ class Engine:
         self._thread.shutdown()
         self._ledger.close()
 
-    async def _on_thread(self, work: Callable[[], _T]) -> _T:
+    async def _on_thread[T](self, work: Callable[[], T]) -> T:
         try:
             return await asyncio.get_running_loop().run_in_executor(self._thread, work)
         except LedgerFailed as failure:

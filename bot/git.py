@@ -105,7 +105,7 @@ class Repository:
         )
         try:
             said, complaint = await asyncio.wait_for(process.communicate(given), _PATIENCE_SECONDS)
-        except (TimeoutError, asyncio.CancelledError):
+        except TimeoutError, asyncio.CancelledError:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGTERM)  # on which git takes away its locks
             await asyncio.wait([asyncio.create_task(process.wait())], timeout=1)

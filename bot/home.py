@@ -5,12 +5,11 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy from filelock import FileLock, Timeout
 
 from bot.errors import UserError
-
-if TYPE_CHECKING:  # scripts that only call the bot come through here too, and must start quickly
-    from bot.ledger.ledger import Ledger
+lazy from bot.ledger.ledger import Ledger
 
 
 class Home:
@@ -24,8 +23,6 @@ class Home:
 
     @contextmanager
     def occupied(self) -> Iterator[None]:
-        from filelock import FileLock, Timeout
-
         lock = FileLock(self._lock)
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -55,10 +52,8 @@ class Home:
             return isinstance(error, BlockingIOError)
         return False
 
-    def read_ledger(self) -> "Ledger":
+    def read_ledger(self) -> Ledger:
         """Safe beside a running bot. Before the first run, it is an empty one."""
-        from bot.ledger.ledger import Ledger
-
         return Ledger(self.ledger, read_only=True) if self.ledger.exists() else Ledger()
 
     def secret(self, name: str) -> str:

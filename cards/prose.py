@@ -3,14 +3,13 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
+
+lazy from markdown_it import MarkdownIt  # most bots never relay
+lazy from markdown_it.token import Token
 
 from cards.card import Card, Span, Style
 from cards.text import printable, units
 from cards.wording import Voice
-
-if TYPE_CHECKING:
-    from markdown_it.token import Token
 
 _ROOM = 3500
 _SPAN_COST = 40  # its markup counts too, and Telegram keeps only 100 styles in a message
@@ -37,8 +36,6 @@ def answer_cards(voice: Voice, agent: str, markdown: str) -> list[Card]:
 
 
 def _spans(markdown: str) -> Iterator[Span]:
-    from markdown_it import MarkdownIt  # most bots never relay
-
     lists, heading = 0, False
     parser = MarkdownIt("commonmark", {"html": False}).enable("strikethrough")
     for token in parser.disable("reference").parse(markdown):  # it would swallow "[1]: address"
@@ -59,7 +56,7 @@ def _spans(markdown: str) -> Iterator[Span]:
                 yield Span("" if lists else "\n")
 
 
-def _inline(tokens: list["Token"], styles: tuple[Style, ...]) -> Iterator[Span]:
+def _inline(tokens: list[Token], styles: tuple[Style, ...]) -> Iterator[Span]:
     """A link shows its address: words that hide one are how people are led astray."""
     address = ""
     for token in tokens:

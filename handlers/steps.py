@@ -8,7 +8,7 @@ A *result* goes straight back to whoever brought the event, once all of that is 
 from collections.abc import Generator
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from cards.card import Card, Exhibit
 from handlers.model.place import Place
@@ -233,5 +233,4 @@ Effect = Show | Say | SendFile | Log | Reclaim | DriveEffect | GatewayEffect
 Result = Toast | Edit | Found | Declined
 Step = Change | Effect | Review | Result
 
-_T = TypeVar("_T")
-Steps = Generator[Step, None, _T]
+type Steps[T] = Generator[Step, None, T]

@@ -1,15 +1,13 @@
 """Whether the bot is well, for a supervisor and for Prometheus."""
 
 from collections.abc import Collection
-from typing import TYPE_CHECKING
 
 from aiohttp import web
+lazy from prometheus_client import CollectorRegistry, Gauge, ProcessCollector
+lazy from prometheus_client.aiohttp import make_aiohttp_handler  # most bots are never scraped
 
 from bot.api.http import Route, reply
 from bot.engine import Engine
-
-if TYPE_CHECKING:
-    from prometheus_client import CollectorRegistry
 
 _GAUGES = {
     "open_requests": "Requests that wait for a person",
@@ -36,8 +34,6 @@ class Health:
 
     async def _metrics(self, call: web.Request) -> web.StreamResponse:
         """Figures in Prometheus's format."""
-        from prometheus_client.aiohttp import make_aiohttp_handler  # most bots are never scraped
-
         registry = _registry(await self._engine.figures(), await self._listening())
         return await make_aiohttp_handler(registry)(call)
 
@@ -46,9 +42,7 @@ class Health:
         return {bot: bot in links and links[bot].deaf_since is None for bot in self._accounts}
 
 
-def _registry(figures: dict[str, int], listening: dict[str, bool]) -> "CollectorRegistry":
-    from prometheus_client import CollectorRegistry, Gauge, ProcessCollector
-
+def _registry(figures: dict[str, int], listening: dict[str, bool]) -> CollectorRegistry:
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)
     for name, meaning in _GAUGES.items():

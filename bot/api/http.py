@@ -5,7 +5,7 @@ import json
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from math import ceil
-from typing import Any, TypeVar
+from typing import Any
 
 from aiohttp import web
 from pydantic import BaseModel, ValidationError
@@ -19,7 +19,6 @@ from handlers.model.values import explain
 LARGEST_BODY = 512 * 2**10
 _DEEPEST = 8
 _READ_SECONDS = 30
-_M = TypeVar("_M", bound=BaseModel)
 
 
 class Refusal(Exception):
@@ -57,7 +56,7 @@ async def bytes_of(request: web.Request) -> bytes:
         raise Refusal(408, f"The body did not arrive within {_READ_SECONDS} s.") from None
 
 
-async def body_of(request: web.Request, model: type[_M]) -> _M:
+async def body_of[M: BaseModel](request: web.Request, model: type[M]) -> M:
     try:
         written = _cleaned(json.loads(await bytes_of(request)))
     except web.HTTPRequestEntityTooLarge:
@@ -69,7 +68,7 @@ async def body_of(request: web.Request, model: type[_M]) -> _M:
     return _validated(model, written)
 
 
-def query_of(request: web.Request, model: type[_M]) -> _M:
+def query_of[M: BaseModel](request: web.Request, model: type[M]) -> M:
     return _validated(model, dict(request.query))
 
 
@@ -78,7 +77,7 @@ def count_against(pacer: Pacer, limit: Limit) -> None:
         raise Refusal(429, f"More than {limit.count} {limit.scope} a minute. Slow down.", wait)
 
 
-def _validated(model: type[_M], written: Any) -> _M:
+def _validated[M: BaseModel](model: type[M], written: Any) -> M:
     try:
         return model.model_validate(written)
     except ValidationError as error:

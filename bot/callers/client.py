@@ -52,7 +52,7 @@ class Client:
                 connection.request(method, path, body, headers)
             response = connection.getresponse()
             answer: Json = json.loads(response.read())
-        except (OSError, HTTPException, ValueError):
+        except OSError, HTTPException, ValueError:
             raise BotAway("phasegate did not answer. See its log, and try again.") from None
         finally:
             connection.close()

@@ -97,7 +97,7 @@ class Workflow:
             raise UserError(
                 "lobster is not on the PATH. Run: npm install -g @clawdbot/lobster"
             ) from None
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise UserError(
                 f"lobster {verb} ended with status {done.returncode} and no result."
             ) from None

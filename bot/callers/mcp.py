@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from functools import wraps
-from typing import Annotated, ParamSpec
+from typing import Annotated
 from urllib.parse import quote
 
 from mcp.server import MCPServer
@@ -14,7 +14,6 @@ from pydantic import Field
 from bot.callers.client import Client, Json, digest
 from bot.errors import UserError
 
-_P = ParamSpec("_P")
 _INSTRUCTIONS = (
     "Asks people in Feishu or Telegram. Go ahead only on the status `approved`. `pending` means "
     "that nobody has answered yet: call `wait`. Any other status means no."
@@ -87,9 +86,9 @@ def server(longest_wait: float) -> MCPServer:
     return mcp
 
 
-def _explained(tool: Callable[_P, Json]) -> Callable[_P, Json]:
+def _explained[**P](tool: Callable[P, Json]) -> Callable[P, Json]:
     @wraps(tool)
-    def call(*arguments: _P.args, **named: _P.kwargs) -> Json:
+    def call(*arguments: P.args, **named: P.kwargs) -> Json:
         try:
             return tool(*arguments, **named)
         except UserError as error:

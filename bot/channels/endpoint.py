@@ -83,7 +83,7 @@ class _Server:
         try:
             async with asyncio.timeout(_READ_SECONDS):
                 posted = Posted(request, await request.read())
-        except (TimeoutError, ConnectionError, web.RequestPayloadError):
+        except TimeoutError, ConnectionError, web.RequestPayloadError:
             raise web.HTTPBadRequest from None
         await receive(posted)
         return posted.response

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import aiohttp
 from yarl import URL
+lazy from aiohttp_socks import ProxyConnector
 
 from bot.channels.channel import TryAgain
 
@@ -14,8 +15,6 @@ CALL_SECONDS, UPLOAD_SECONDS = 15, 120
 def open_session(base_url: str, proxy: str | None = None) -> aiohttp.ClientSession:
     timeout = aiohttp.ClientTimeout(total=CALL_SECONDS)
     if proxy and proxy.startswith("socks"):
-        from aiohttp_socks import ProxyConnector
-
         # The proxy resolves names: where one is needed, local DNS is often wrong as well.
         connector = ProxyConnector.from_url(proxy.replace("socks5h:", "socks5:"), rdns=True)
         return aiohttp.ClientSession(connector=connector, timeout=timeout)

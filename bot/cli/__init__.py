@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that all start quickly."""
 
+lazy import traceback
+
 import click
 
 from bot.cli.ask import ask
@@ -22,6 +24,7 @@ from bot.cli.wait import wait
 from bot.errors import UserError
 from cards.secrets import without_secrets
 from cards.text import one_entry
+lazy from bot.logs import redact
 
 
 class _Commands(click.Group):
@@ -33,13 +36,9 @@ class _Commands(click.Group):
             ctx.exit(2)
         except KeyboardInterrupt:
             ctx.exit(130)  # click's own 1 would read as a skip
-        except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
+        except click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError:
             raise
         except Exception:  # and so would Python's
-            import traceback
-
-            from bot.logs import redact
-
             click.echo(one_entry(redact(traceback.format_exc())), err=True)
             ctx.exit(2)
 

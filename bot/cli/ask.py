@@ -3,6 +3,8 @@ from pathlib import Path
 import click
 
 from bot.cli.common import agent_option, end_with, json_option, text_or_input, timeout_option
+lazy from bot.callers.asking import ask_and_wait
+lazy from bot.callers.client import Client
 
 
 @click.command()
@@ -37,9 +39,6 @@ def ask(
     Prints the choice, if there are options, and the comment. The exit status is 0 for approved,
     1 for skipped and 3 for no answer. Silence never approves.
     """
-    from bot.callers.asking import ask_and_wait
-    from bot.callers.client import Client
-
     client = Client()
     question = {
         "title": text,

@@ -1,14 +1,14 @@
 import csv
 import sys
-from typing import TYPE_CHECKING
 
 import click
 
 from bot.cli.common import current_settings, json_option, print_json
 from cards.text import one_line
-
-if TYPE_CHECKING:
-    from handlers.model.request import Request
+lazy from bot.home import Home
+lazy from cards.render.terminal import table
+lazy from handlers.model.request import Request
+lazy from handlers.tasks.mirror import confirmation
 
 _COLUMNS = (
     *("id", "status", "requestedAt", "decidedAt", "decidedBy", "via", "comment", "userId"),
@@ -32,9 +32,6 @@ _IN_TABLE = (
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 def audit(as_json: bool, as_csv: bool) -> None:
     """List every decision, oldest first."""
-    from bot.home import Home
-    from cards.render.terminal import table
-
     rows = map(_row, Home(current_settings().home).read_ledger().audit_trail())
     if as_json:
         print_json(list(rows))
@@ -47,9 +44,7 @@ def audit(as_json: bool, as_csv: bool) -> None:
         click.echo(table(_IN_TABLE, lines) if lines else "No decisions yet.")
 
 
-def _row(request: "Request") -> dict[str, str | None]:
-    from handlers.tasks.mirror import confirmation
-
+def _row(request: Request) -> dict[str, str | None]:
     return confirmation(request) | {
         "userId": request.decision.user_id if request.decision else None,
         "taskId": request.task_id,

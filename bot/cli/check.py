@@ -1,10 +1,19 @@
 from pathlib import Path
+lazy from datetime import UTC, datetime
 
 import click
 
 from bot.cli.common import current_settings, json_option, print_json
 from bot.errors import UserError
 from cards.text import one_line
+lazy from bot.ledger.ledger import Ledger
+lazy from bot.taskfiles.documents import Unreadable
+lazy from bot.taskfiles.folders import TASK_FILE, Folders, in_real_folder
+lazy from bot.taskfiles.reader import NotATask, read_task
+lazy from cards.render.terminal import render, table
+lazy from cards.request import Hearing, question_card
+lazy from handlers.state import Context
+lazy from handlers.tasks.forecast import forecast, pitfalls
 
 _GATES = {"ASK": "asks", "AUTO": "goes ahead, on record", "NONE": None}
 _SILENCE = {"approve": "goes ahead", "skip": "is skipped", "wait": "keeps waiting", None: None}
@@ -18,17 +27,6 @@ def check(file: Path, as_json: bool) -> None:
 
     Changes nothing and sends nothing.
     """
-    from datetime import UTC, datetime
-
-    from bot.ledger.ledger import Ledger
-    from bot.taskfiles.documents import Unreadable
-    from bot.taskfiles.folders import TASK_FILE, Folders, in_real_folder
-    from bot.taskfiles.reader import NotATask, read_task
-    from cards.render.terminal import render, table
-    from cards.request import Hearing, question_card
-    from handlers.state import Context
-    from handlers.tasks.forecast import forecast, pitfalls
-
     settings = current_settings()
     file = file / TASK_FILE if file.is_dir() else file
     try:

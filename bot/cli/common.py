@@ -4,25 +4,22 @@ import gc
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 import click
 
 from cards.text import one_entry, printable_json
 from handlers.model.duration import seconds_in
-
-if TYPE_CHECKING:
-    from bot.settings.load import Settings
+lazy from bot.callers.asking import exit_status, in_words
+lazy from bot.logs import keep_secret
+lazy from bot.settings.load import Settings, load_settings
 
 _LONGEST_INPUT = 80_000  # bytes. A card shows only the first of them
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
-def current_settings() -> "Settings":
-    from bot.logs import keep_secret
-    from bot.settings.load import load_settings
-
+def current_settings() -> Settings:
     settings = load_settings(os.environ, Path.cwd())
     keep_secret(settings.secrets)
     for warning in settings.warnings:
@@ -67,8 +64,6 @@ def text_or_input(text: str) -> str:
 
 def end_with(answer: dict[str, Any], as_json: bool) -> NoReturn:
     """The choice and the comment are for the script, and the rest for whoever reads along."""
-    from bot.callers.asking import exit_status, in_words
-
     if as_json:
         print_json(answer)
     else:

@@ -1,7 +1,11 @@
 from pathlib import Path
 from typing import Literal
+lazy import asyncio
 
 import click
+
+lazy from bot.demo.terminal import play
+lazy from bot.demo.web.launch import launch
 
 
 @click.command()
@@ -35,15 +39,9 @@ def demo(
     Reads chat lines from standard input, which may be piped. TEAM is a folder with a
     phasegate.json5, such as one of the examples: its first plan is run, with its real commands.
     """
-    import asyncio
-
     if web:
-        from bot.demo.web.launch import launch
-
         asyncio.run(launch(channel, language, team, port or 0, open_browser=not no_open))
     elif port is not None or no_open:
         raise click.UsageError("--port and --no-open are for the browser demo. Add --web.")
     else:
-        from bot.demo.terminal import play
-
         asyncio.run(play(channel, language, team))

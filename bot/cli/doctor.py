@@ -1,13 +1,14 @@
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 import click
 
 from bot.cli.common import Duration, agent_option, current_settings, json_option, print_json
-
-if TYPE_CHECKING:
-    from cards.wording.setup import SetupVoice
-    from handlers.checkup.finding import Finding
+lazy from bot.logs import redact
+lazy from bot.setup.console import Console
+lazy from bot.setup.doctor import Doctor
+lazy from bot.setup.seating import chosen_agent
+lazy from cards.wording.setup import SetupVoice
+lazy from handlers.checkup.finding import Finding, any_failed
 
 
 @click.command()
@@ -27,18 +28,12 @@ def doctor(tap: bool, agent: str | None, wait: float, listen: int, as_json: bool
 
     Safe beside a running bot. The exit status is 1 after a failure, and 0 with warnings only.
     """
-    from bot.setup.console import Console
-    from bot.setup.doctor import Doctor
-    from bot.setup.seating import chosen_agent
-    from cards.wording.setup import SetupVoice
-    from handlers.checkup.finding import any_failed
-
     settings = current_settings()
     console = Console(SetupVoice.of(settings.team.voice), aside=as_json)
     agent = agent and chosen_agent(console, settings.team, agent)
     physician, findings = Doctor(settings), list["Finding"]()
 
-    def note(new: Iterable["Finding"]) -> None:
+    def note(new: Iterable[Finding]) -> None:
         for finding in new:
             findings.append(finding)
             console.show([] if as_json else [finding])
@@ -62,9 +57,7 @@ def doctor(tap: bool, agent: str | None, wait: float, listen: int, as_json: bool
     raise SystemExit(int(failed))
 
 
-def _as_json(finding: "Finding", voice: "SetupVoice") -> dict[str, str | None]:
-    from bot.logs import redact
-
+def _as_json(finding: Finding, voice: SetupVoice) -> dict[str, str | None]:
     fix = finding.fix(voice)
     about = {"level": finding.level, "check": finding.check, "subject": finding.subject}
     return {**about, "text": redact(finding.text(voice)), "fix": fix and redact(fix)}

@@ -1,7 +1,15 @@
+lazy import os
+lazy import shlex
+lazy import shutil
+
 import click
 
 from bot.cli.common import agent_option, current_settings, timeout_option
 from bot.errors import UserError
+lazy from bot.callers.asking import ask_and_wait, exit_status, in_words
+lazy from bot.callers.client import Client
+lazy from bot.callers.command import run_in_view
+lazy from bot.logs import redact
 
 
 @click.command("exec", context_settings={"allow_interspersed_args": False})
@@ -14,15 +22,6 @@ def exec_(command: tuple[str, ...], title: str | None, agent: str | None, timeou
 
     No shell reads it. The exit status is the command's, or 1 if skipped, or 3 with no answer.
     """
-    import os
-    import shlex
-    import shutil
-
-    from bot.callers.asking import ask_and_wait, exit_status, in_words
-    from bot.callers.client import Client
-    from bot.callers.command import run_in_view
-    from bot.logs import redact
-
     if shutil.which(command[0]) is None:
         raise UserError(f"{command[0]}: there is no such program, or it is not executable.")
     client, settings = Client(), current_settings()

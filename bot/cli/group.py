@@ -1,6 +1,16 @@
+lazy import asyncio
+
 import click
 
 from bot.cli.common import agent_option, current_settings, json_option, print_json
+lazy from bot.setup.console import Console
+lazy from bot.setup.group import create_group
+lazy from bot.setup.group_order import Directory
+lazy from bot.setup.json5_edit import written
+lazy from bot.setup.seating import bindings_for, chosen_agent
+lazy from cards.wording.setup import SetupVoice
+lazy from handlers.checkup.finding import ok
+lazy from handlers.model.place import Place
 
 
 @click.command()
@@ -31,17 +41,6 @@ def group(
 
     Prints the binding to add to the settings. The exit status is 1 if anyone was not added.
     """
-    import asyncio
-
-    from bot.setup.console import Console
-    from bot.setup.group import create_group
-    from bot.setup.group_order import Directory
-    from bot.setup.json5_edit import written
-    from bot.setup.seating import bindings_for, chosen_agent
-    from cards.wording.setup import SetupVoice
-    from handlers.checkup.finding import ok
-    from handlers.model.place import Place
-
     if not name.strip():
         raise click.UsageError("Give the group a name.")
     settings = current_settings()

@@ -1,10 +1,14 @@
 from pathlib import Path
 from typing import Any
+lazy import os
 
 import click
 
 from bot.cli.common import Duration
 from bot.cli.skill import skill
+lazy from bot.setup.answers import Answers
+lazy from bot.setup.files import SettingsFiles
+lazy from bot.setup.wizard import Wizard
 
 _PATH = click.Path(path_type=Path)
 
@@ -53,12 +57,6 @@ def init(ctx: click.Context, /, **given: Any) -> None:
     Run it again to add the other platform or another chat. The exit status is 1 if the pairing
     or the test fails.
     """
-    import os
-
-    from bot.setup.answers import Answers
-    from bot.setup.files import SettingsFiles
-    from bot.setup.wizard import Wizard
-
     answers = Answers(**given)
     wizard = Wizard(answers, SettingsFiles(os.environ, Path.cwd(), answers.here))
     if not wizard.run():

@@ -1,8 +1,13 @@
 from pathlib import Path
+lazy import json
+lazy import signal
 
 import click
 
 from bot.cli.common import agent_option, current_settings, print_json, timeout_option
+lazy from bot.callers.asking import exit_status, in_words
+lazy from bot.callers.client import Client, digest
+lazy from bot.callers.lobster import Workflow
 
 
 @click.command()
@@ -18,13 +23,6 @@ def lobster(
 
     The exit status is 0 if it ran to its end, 1 if it was skipped, and 3 with no answer.
     """
-    import json
-    import signal
-
-    from bot.callers.asking import exit_status, in_words
-    from bot.callers.client import Client, digest
-    from bot.callers.lobster import Workflow
-
     if checkpoint:  # it is a phase, and nobody comes back to one that was stopped
         signal.signal(signal.SIGTERM, signal.default_int_handler)
     client, settings = Client(), current_settings()

@@ -1,6 +1,7 @@
 import click
 
 from bot.cli.common import Duration
+lazy from bot.callers.mcp import server
 
 
 @click.command()
@@ -13,6 +14,4 @@ from bot.cli.common import Duration
 )
 def mcp(wait: float) -> None:
     """Serve MCP on standard I/O, with the tools ask, wait, status, notify and start."""
-    from bot.callers.mcp import server
-
     server(wait).run()

@@ -1,6 +1,7 @@
 import click
 
 from bot.cli.common import agent_option, text_or_input
+lazy from bot.callers.client import Client
 
 
 @click.command()
@@ -8,6 +9,4 @@ from bot.cli.common import agent_option, text_or_input
 @agent_option
 def notify(text: str, agent: str | None) -> None:
     """Send a plain note through the running bot. - reads it from standard input."""
-    from bot.callers.client import Client
-
     Client().call("POST", "/v1/notes", {"text": text_or_input(text), "agentId": agent})

@@ -1,13 +1,10 @@
-from typing import TYPE_CHECKING
-
 import click
 
 from bot.cli.common import current_settings, json_option, print_json
-
-if TYPE_CHECKING:
-    from handlers.model.roster import Peer
-    from handlers.model.team import Team
-    from handlers.routing import Inbound
+lazy from cards.render.terminal import table
+lazy from handlers.model.roster import Peer
+lazy from handlers.model.team import Team
+lazy from handlers.routing import Inbound
 
 
 @click.command()
@@ -30,8 +27,6 @@ def routes(
     as_json: bool,
 ) -> None:
     """Show which agent each chat belongs to. Needs no credentials."""
-    from handlers.routing import Inbound
-
     if channel is None and peer is None:
         _show_table(current_settings().team, as_json)
     elif channel is None or peer is None:
@@ -42,9 +37,7 @@ def routes(
         _show_route(current_settings().team, inbound, as_json)
 
 
-def _peer(text: str) -> "Peer":
-    from handlers.model.roster import Peer
-
+def _peer(text: str) -> Peer:
     kind, _, peer_id = text.partition(":")
     try:
         return Peer.model_validate({"kind": kind, "id": peer_id or None})
@@ -52,7 +45,7 @@ def _peer(text: str) -> "Peer":
         raise click.UsageError(f"Write {text} as group:ID, channel:ID or direct:ID.") from None
 
 
-def _show_route(team: "Team", inbound: "Inbound", as_json: bool) -> None:
+def _show_route(team: Team, inbound: Inbound, as_json: bool) -> None:
     route = team.router.resolve(inbound)
     if as_json:
         found = (route.agent, route.matched_by, route.session_key) if route else (None,) * 3
@@ -65,9 +58,7 @@ def _show_route(team: "Team", inbound: "Inbound", as_json: bool) -> None:
         raise SystemExit(1)
 
 
-def _show_table(team: "Team", as_json: bool) -> None:
-    from cards.render.terminal import table
-
+def _show_table(team: Team, as_json: bool) -> None:
     bindings = [
         {
             "agentId": binding.agent_id,

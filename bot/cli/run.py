@@ -1,8 +1,12 @@
 import os
 import signal
 from pathlib import Path
+lazy from dataclasses import replace
 
 import click
+
+lazy from bot.serve import serve
+lazy from bot.settings.load import Settings, load_settings
 
 
 @click.command()
@@ -13,13 +17,8 @@ def run(tasks: tuple[Path, ...], log_json: bool) -> None:
 
     TASKS are task files, or folders to search for task-progress.json, besides those already set.
     """
-    # Ahead of the slow imports. Nothing is missed: the settings are read after them.
+    # Ahead of the slow, lazy imports. Nothing is missed: the settings are read after them.
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
-    from dataclasses import replace
-
-    from bot.serve import serve
-    from bot.settings.load import Settings, load_settings
-
     folder = Path.cwd()
 
     def read_settings() -> Settings:

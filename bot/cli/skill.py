@@ -1,9 +1,14 @@
 from pathlib import Path
+lazy import json
+lazy import os
+lazy import sys
 
 import click
 
 from bot.cli.common import current_settings
 from bot.errors import UserError
+lazy from bot.settings.openclaw import Install, usual_config
+lazy from bot.skill import HEARTBEAT, NAME, SKILL, heedless_heartbeats, lists_without_it, skill_path
 
 
 @click.command()
@@ -21,13 +26,6 @@ from bot.errors import UserError
 @click.option("--force", is_flag=True, help="Replace a SKILL.md that differs.")
 def skill(folder: Path | None, heartbeat: bool | None, force: bool) -> None:
     """Teach OpenClaw's agents to write task files and to wait at the gate."""
-    import json
-    import os
-    import sys
-
-    from bot.settings.openclaw import Install, usual_config
-    from bot.skill import HEARTBEAT, NAME, SKILL, heedless_heartbeats, lists_without_it, skill_path
-
     install = current_settings().install
     config = install.path if install else Path(usual_config(os.environ)).expanduser()
     if folder and (folder / "openclaw.json").exists():

@@ -1,7 +1,12 @@
+lazy from datetime import datetime
+
 import click
 
 from bot.cli.common import current_settings, json_option, print_json
 from bot.errors import UserError
+lazy from bot.home import Home
+lazy from bot.plans import Plans
+lazy from handlers.model.plan import Wish
 
 
 @click.command()
@@ -13,12 +18,6 @@ def start(plan: str, values: tuple[str, ...], as_json: bool) -> None:
 
     Its gates ask as any others do. If the bot is not running, the task waits for it.
     """
-    from datetime import datetime
-
-    from bot.home import Home
-    from bot.plans import Plans
-    from handlers.model.plan import Wish
-
     pairs = [value.partition("=") for value in values]
     if bare := [name for name, sign, _ in pairs if not sign]:
         raise UserError(f"{bare[0]}: write each value as name=value, in quotes if it has spaces.")

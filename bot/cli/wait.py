@@ -1,6 +1,7 @@
 import click
 
 from bot.cli.common import end_with, json_option, timeout_option
+lazy from bot.callers.client import Client
 
 
 @click.command()
@@ -14,6 +15,4 @@ def wait(file: str, phase: str, timeout: float, as_json: bool) -> None:
     The answer comes from the ledger, whatever the file says. Prints the approver's comment. The
     exit status is 0 to start, 1 not to, and 3 for no answer yet.
     """
-    from bot.callers.client import Client
-
     end_with(Client().gate(file, phase, timeout), as_json)

@@ -1,14 +1,13 @@
 """Records as JSON. A field added with a default needs no migration; any other change does."""
 
 from functools import cache
-from typing import Annotated, Any, TypeVar, cast
+from typing import Annotated, Any, cast
 
 from pydantic import Field, TypeAdapter
 
 from bot.ledger.failure import explained
 from handlers.steps import Effect
 
-_T = TypeVar("_T")
 _ANY_EFFECT = Annotated[Effect, Field(discriminator="effect")]  # made once: it is a cache key
 
 
@@ -21,9 +20,9 @@ def dump(record: object) -> str:
     return _adapter(cast(Any, type(record))).dump_json(record).decode()
 
 
-def load(kind: type[_T], body: str) -> _T:
+def load[T](kind: type[T], body: str) -> T:
     with explained():
-        return cast(_T, _adapter(cast(Any, kind)).validate_json(body))
+        return cast(T, _adapter(cast(Any, kind)).validate_json(body))
 
 
 def load_effect(body: str) -> Effect:

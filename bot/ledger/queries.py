@@ -4,7 +4,7 @@ import json
 import sqlite3
 from collections.abc import Collection, Iterator, Mapping
 from datetime import UTC, datetime
-from typing import Any, TypeVar
+from typing import Any
 
 from bot.ledger.codec import load
 from bot.ledger.failure import explained
@@ -12,7 +12,6 @@ from handlers.model.post import Chatter, Link, Post
 from handlers.model.request import Request
 from handlers.model.run import Run
 
-_T = TypeVar("_T")
 _RUNS_KEPT = 16
 _OPEN_ASKS = "requests INDEXED BY requests_open WHERE closed_at IS NULL AND path = ''"
 _IN_TAGS = "IN (SELECT value FROM json_each(?1))"
@@ -152,14 +151,14 @@ class Queries:
         shown = f"SELECT DISTINCT request_id FROM showings WHERE {where}"
         return self._all(Request, f"requests WHERE id IN ({shown}) ORDER BY seq", *values)
 
-    def _each(self, kind: type[_T], source: str, *values: object) -> Iterator[_T]:
+    def _each[T](self, kind: type[T], source: str, *values: object) -> Iterator[T]:
         rows = self._rows(f"SELECT body FROM {source}", *values)
         return (load(kind, body) for (body,) in rows)
 
-    def _all(self, kind: type[_T], source: str, *values: object) -> list[_T]:
+    def _all[T](self, kind: type[T], source: str, *values: object) -> list[T]:
         return list(self._each(kind, source, *values))
 
-    def _one(self, kind: type[_T], source: str, *values: object) -> _T | None:
+    def _one[T](self, kind: type[T], source: str, *values: object) -> T | None:
         return next(self._each(kind, source, *values), None)
 
     def _value(self, query: str, *values: object) -> Any:

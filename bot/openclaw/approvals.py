@@ -27,7 +27,7 @@ async def follow_approvals(gateway: Gateway, engine: Engine) -> NoReturn:
         for name, approval in listed.items():
             try:
                 query = _query(approval)
-            except (ArithmeticError, LookupError, TypeError, ValueError):
+            except ArithmeticError, LookupError, TypeError, ValueError:
                 log.warning("OpenClaw: cannot read approval %.40r. Answer it there.", name)
             else:
                 await engine.handle(Asked(query, name))

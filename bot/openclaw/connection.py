@@ -45,7 +45,7 @@ class Connection:
             async with asyncio.timeout(takes + _ANSWER_SECONDS):
                 await self._socket.send_json(_request(name, method, params))
                 frame = await answer
-        except (TimeoutError, ConnectionError):
+        except TimeoutError, ConnectionError:
             await self._socket.close()
             frame = None
         finally:
@@ -87,7 +87,7 @@ async def connect(address: GatewayAddress, device: Device) -> AsyncIterator[Conn
                 while (frame := read_frame(await socket.receive_str())).get("id") != "hello":
                     pass
                 granted = set(_payload(frame)["auth"]["scopes"])
-        except (aiohttp.ClientError, OSError, TypeError, ValueError, LookupError):
+        except aiohttp.ClientError, OSError, TypeError, ValueError, LookupError:
             raise Disconnected from None
         needed = "operator.admin" if admin else "operator.write"
         if {needed, "operator.admin"}.isdisjoint(granted):

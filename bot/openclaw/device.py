@@ -5,15 +5,14 @@ from base64 import urlsafe_b64encode
 from hashlib import sha256
 from typing import Any
 
+lazy from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
 _PROTOCOL = 4
 _CLIENT = "cli"  # the gateway takes client ids only from a fixed list
 
 
 class Device:
     def __init__(self, seed: str) -> None:
-        # Only a bot with a gateway pays for loading it.
-        from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-
         self._key = Ed25519PrivateKey.from_private_bytes(sha256(seed.encode()).digest())
 
     def greeting(

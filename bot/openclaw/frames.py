@@ -11,7 +11,7 @@ def read_frame(data: object) -> Json:
         frame = json.loads(data) if isinstance(data, str) else None
         # The gateway cuts text by UTF-16 units. Half an emoji could be neither stored nor sent.
         frame = json.loads(json.dumps(frame, ensure_ascii=False).encode(errors="replace"))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return {}
     return frame if isinstance(frame, dict) else {}
 

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import UTC
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 from bot.backoff import delays
 from bot.engine import Engine
@@ -19,7 +19,6 @@ from handlers.gateway import APPROVALS, GATEWAY
 from handlers.steps import Relay
 
 log = logging.getLogger(__name__)
-_T = TypeVar("_T")
 
 _LONGEST_WAIT, _LONGEST_WAIT_IF_REFUSED = 5, 60  # it locks out whoever keeps failing to sign in
 _QUIET_TRIES = 10  # about 20 s of a gateway that lets us in and then does not serve
@@ -39,7 +38,7 @@ class Trouble:
     about: str
 
     @classmethod
-    def of(cls, error: Exception, url: str) -> "Trouble":
+    def of(cls, error: Exception, url: str) -> Trouble:
         if not isinstance(error, Refused) or error.code == "UNAVAILABLE":
             return cls("down", url)
         if error.detail.startswith("AUTH_"):
@@ -88,9 +87,9 @@ class Gateway:
             await changed.wait()
         return state
 
-    async def insist(
-        self, audience: Audience | None, work: Callable[[Connection], Awaitable[_T]]
-    ) -> _T:
+    async def insist[T](
+        self, audience: Audience | None, work: Callable[[Connection], Awaitable[T]]
+    ) -> T:
         """Do it again on each new connection, until it ends or is refused."""
         waits, tries = delays(0.05, _LONGEST_WAIT), 0
         while True:

@@ -4,14 +4,14 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+lazy import psutil  # only a failure needs it
+
 from bot.runners.keeper import GRACE_SECONDS, PID_FILE
 
 MARK = "PHASEGATE_ATTEMPT_ID"  # inherited, unless a program clears its environment
 
 
 def end_strays(attempt_id: str, papers: Path) -> None:
-    import psutil  # only a failure needs it
-
     def own_session() -> int | None:
         """The command's, unless its id has been given to another process since."""
         with suppress(OSError, ValueError, psutil.Error):

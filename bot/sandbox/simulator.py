@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from http import HTTPStatus
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 from aiohttp import web
 
@@ -14,8 +14,6 @@ from bot.sandbox.courier import Courier, Delivery
 from bot.sandbox.multipart import MAX_BODY_BYTES
 from bot.sandbox.refusals import Refusal
 from bot.sandbox.world import Call, Fault, World
-
-T = TypeVar("T")
 
 
 def utc_now() -> datetime:
@@ -87,7 +85,7 @@ class Simulator(ABC):
     def messages(self, chat: str) -> list[ChatMessage]:
         return list(self._world.messages[chat])
 
-    async def until(self, predicate: Callable[[], T | None], timeout: float = 10) -> T:  # noqa: ASYNC109
+    async def until[T](self, predicate: Callable[[], T | None], timeout: float = 10) -> T:  # noqa: ASYNC109
         return await self._world.until(predicate, timeout)
 
     async def tap(

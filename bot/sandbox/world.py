@@ -6,13 +6,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TypeVar
 
 from bot.sandbox.chat import ChatMessage, Json
 from bot.sandbox.rates import RateMeter
 from bot.sandbox.refusals import Refusal, Violation
-
-T = TypeVar("T")
 
 
 @dataclass
@@ -46,12 +43,12 @@ class World:
         self._change.set()
         self._change = asyncio.Event()
 
-    async def wait_for(self, predicate: Callable[[], T | None]) -> T:
+    async def wait_for[T](self, predicate: Callable[[], T | None]) -> T:
         while not (value := predicate()):
             await self._change.wait()
         return value
 
-    async def until(self, predicate: Callable[[], T | None], timeout: float) -> T:  # noqa: ASYNC109
+    async def until[T](self, predicate: Callable[[], T | None], timeout: float) -> T:  # noqa: ASYNC109
         """The predicate's first truthy value. It is asked again whenever the simulator changes."""
         try:
             return await asyncio.wait_for(self.wait_for(predicate), timeout)

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Generic, Literal, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, Self
 from urllib.parse import unquote, urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
@@ -271,7 +271,6 @@ class TelegramAccount(_Account):
 
 
 Account = FeishuAccount | TelegramAccount
-_A = TypeVar("_A", FeishuAccount, TelegramAccount)
 
 
 def _unset(value: str, name: str) -> str | None:
@@ -290,8 +289,8 @@ def _fault(value: str, name: str, shape: str) -> str | None:
     return None
 
 
-class Platform(Shared, Generic[_A]):
-    accounts: dict[AccountId, _A] = Field(default_factory=dict)
+class Platform[A: (FeishuAccount, TelegramAccount)](Shared):
+    accounts: dict[AccountId, A] = Field(default_factory=dict)
     default_agent_for_group: dict[str, AgentId] = Field(default_factory=dict)
 
     @classmethod

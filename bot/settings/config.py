@@ -23,7 +23,7 @@ from handlers.model.values import DISTINCT_KEYS, Flag, Items, Names, Ours, Writt
 def _zone(name: str) -> str:
     try:
         return ZoneInfo(name).key
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         raise ValueError("write an IANA time zone, such as Asia/Shanghai") from None
 
 

@@ -17,7 +17,7 @@ _TOKEN = re.compile(
 class Node:
     start: int
     end: int
-    children: list[tuple[str, "Node"]] = field(default_factory=list)  # a list's have no key
+    children: list[tuple[str, Node]] = field(default_factory=list)  # a list's have no key
     lacks_comma: bool = False  # after its last child
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone, tzinfo
 from os.path import expanduser
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import cast
 from zoneinfo import ZoneInfo
 
 from tzlocal import get_localzone
@@ -33,7 +33,6 @@ from handlers.model.team import Approver, Team
 from handlers.routing import Router
 
 CONFIG_FILE = "phasegate.json5"
-_A = TypeVar("_A", bound=Account)
 
 
 @dataclass(frozen=True)
@@ -159,15 +158,15 @@ def _telegram_accounts(config: Config, env: Environment, folder: Path) -> list[A
     return [account.with_token_file(folder) for account in accounts]
 
 
-def _with_variables(
-    written: dict[str, _A],
-    blank: _A,
+def _with_variables[A: Account](
+    written: dict[str, A],
+    blank: A,
     credentials: Mapping[str, object],
     options: Mapping[str, object],
     chats: tuple[str, ...],
-) -> Iterator[_A]:
+) -> Iterator[A]:
     """Variables fill in what an account leaves out. Credentials and chats are the default one's."""
-    accounts: dict[str, _A] = written
+    accounts: dict[str, A] = written
     if not written and (chats or any(credentials.values())):
         accounts = {"default": blank}
     first = "default" if "default" in accounts else next(iter(accounts), None)
@@ -176,7 +175,7 @@ def _with_variables(
         update = {k: v for k, v in given.items() if v and k not in account.model_fields_set}
         if name == first:
             update["chats"] = tuple(dict.fromkeys((*account.chats, *chats)))
-        yield cast(_A, account.model_copy(update=update))
+        yield cast(A, account.model_copy(update=update))
 
 
 def _group_bindings(config: Config, accounts: list[Account]) -> Iterator[Binding]:
@@ -237,7 +236,7 @@ def _approvers(config: Config, env: Environment) -> tuple[Approver, ...]:
 def _system_zone() -> tzinfo:
     try:
         return get_localzone()
-    except (KeyError, ValueError):  # TZ=CST-8 is valid, and has no name
+    except KeyError, ValueError:  # TZ=CST-8 is valid, and has no name
         return timezone(datetime.now().astimezone().utcoffset() or timedelta())
 
 

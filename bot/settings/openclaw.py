@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from os.path import expanduser
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, SecretStr, ValidationError
@@ -43,7 +43,6 @@ _TAKEN = {
     "session": ...,
     "tools": {"agentToAgent": {"enabled": ..., "allow": ...}},
 }
-_W = TypeVar("_W", bound=Written)
 
 
 def _gateway_url(written: str) -> str:
@@ -225,7 +224,7 @@ def joined(ours: Staff, theirs: Staff) -> Staff:
     )
 
 
-def _over(ours: _W, theirs: _W) -> _W:
+def _over[W: Written](ours: W, theirs: W) -> W:
     return theirs.model_copy(update={key: getattr(ours, key) for key in ours.model_fields_set})
 
 

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Mapping
-from typing import TypeVar
 
 from pydantic import ValidationError
 
@@ -13,8 +12,7 @@ from bot.settings.load import Settings
 from bot.setup.answers import Answers
 from bot.setup.console import Console
 from handlers.model.values import explain
-
-_A = TypeVar("_A", FeishuAccount, TelegramAccount)
+lazy from bot.setup.registration import register
 
 
 def choose_account(
@@ -71,8 +69,6 @@ def _feishu(
     if by_qr is None:
         by_qr = not (app_id or secret) and console.choose("init.how", ("qr", "paste"), "qr") == "qr"
     if by_qr:
-        from bot.setup.registration import register
-
         base_url = _validated(console, FeishuAccount, {"domain": domain}).base_url
         return _validated(console, FeishuAccount, register(console, base_url, app_id, answers.wait))
     if not (app_id or secret):
@@ -108,7 +104,9 @@ def _telegram(
     return _validated(console, TelegramAccount, keys)
 
 
-def _validated(console: Console, kind: type[_A], keys: Mapping[str, str | None]) -> _A:
+def _validated[A: (FeishuAccount, TelegramAccount)](
+    console: Console, kind: type[A], keys: Mapping[str, str | None]
+) -> A:
     try:
         account = kind.model_validate(keys)
     except ValidationError as error:

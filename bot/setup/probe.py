@@ -9,6 +9,8 @@ from bot.settings.accounts import Account, TelegramAccount
 from handlers.checkup.finding import Finding
 from handlers.model.place import Place
 from handlers.model.team import Team
+lazy from bot.setup.feishu import FeishuProbe
+lazy from bot.setup.telegram import TelegramProbe
 
 
 class Probe(Protocol):
@@ -34,12 +36,8 @@ async def probing(account: Account, team: Team) -> AsyncIterator[Probe]:
     """A platform's SDK is imported only when an account needs it."""
     probe: Probe
     if isinstance(account, TelegramAccount):
-        from bot.setup.telegram import TelegramProbe
-
         probe = TelegramProbe(account, team)
     else:
-        from bot.setup.feishu import FeishuProbe
-
         probe = FeishuProbe(account, team)
     try:
         yield probe

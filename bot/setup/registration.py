@@ -5,6 +5,7 @@ from io import StringIO
 from typing import Any
 
 import segno
+lazy from lark_oapi.scene.registration import aregister_app, errors  # takes seconds
 
 from bot.setup import scopes
 from bot.setup.console import Console
@@ -21,7 +22,6 @@ _WANTED = {
 def register(console: Console, base_url: str, app_id: str | None, seconds: float) -> dict[str, str]:
     """The account's keys, as the config spells them. An `app_id` names an app to amend."""
     console.say("qr.loading")
-    from lark_oapi.scene.registration import aregister_app, errors  # takes seconds
 
     def show(code: dict[str, Any]) -> None:
         console.say("qr.scan", span=console.voice.span(min(seconds, code["expire_in"])))
@@ -43,7 +43,7 @@ def register(console: Console, base_url: str, app_id: str | None, seconds: float
     )
     try:
         granted = asyncio.run(asyncio.wait_for(flow, seconds))
-    except (TimeoutError, errors.AppExpiredError):
+    except TimeoutError, errors.AppExpiredError:
         raise console.error("qr.expired") from None
     except errors.AppAccessDeniedError:
         raise console.error("qr.declined") from None

@@ -5,7 +5,7 @@ import math
 import os
 import re
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
@@ -18,6 +18,7 @@ _TOO_DEEP = f"it is nested more than {DEEPEST} deep"
 # What people and models write that is no JSON, by the text at which the parser stops.
 _SLIPS = {
     r"/[/*]|#": "JSON has no comments; remove it",
+    r",\s*[}\]]": "remove the comma before the bracket",
     r"```": "remove the Markdown fence",
     r"[，：“”‘’｛｝［］、\u3000\xa0]": "this punctuation or space is not ASCII; type it again",
     r"'": "write double quotes",
@@ -25,7 +26,6 @@ _SLIPS = {
 }
 
 Stamp = tuple[int, int, int] | None  # inode, modification time and size; None for no file
-_M = TypeVar("_M", bound=BaseModel)
 
 
 class Unreadable(Exception):
@@ -43,7 +43,7 @@ class JsonFile:
 def stamp(path: str) -> Stamp:
     try:
         found = os.stat(path)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return found.st_ino, found.st_mtime_ns, found.st_size
 
@@ -56,7 +56,7 @@ def read_json(path: str) -> JsonFile:
             file.text, object_pairs_hook=_object, parse_float=_number, parse_constant=_number
         )
         return JsonFile(file.raw, file.modified, read, _indents(read))
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         raise FileNotFoundError("there is no such file") from None
     except OSError as error:
         raise Unreadable(error.strerror) from None
@@ -76,7 +76,7 @@ def check_room(file: JsonFile) -> None:
             raise Unreadable(f"with indents, as the bot writes it, it is {TOO_LARGE}")
 
 
-def validated(model: type[_M], document: Any) -> _M:
+def validated[M: BaseModel](model: type[M], document: Any) -> M:
     try:
         return model.model_validate(document)
     except ValidationError as error:
@@ -98,8 +98,6 @@ def _slip(error: json.JSONDecodeError) -> str:
     before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
     if not rest:
         return "the file ends too soon" if before else "the file is empty"
-    if re.match(r"[}\]]", rest) and before.endswith(","):
-        return "remove the comma before this bracket"
     return next((fix for slip, fix in _SLIPS.items() if re.match(slip, rest)), error.msg)
 
 

@@ -1,5 +1,5 @@
 # From the root of the checkout: docker build -f examples/service/Dockerfile -t phasegate .
-FROM python:3.11-slim-bookworm
+FROM python:3.15-slim
 
 # git is for `sync`. tini reaps the processes that phases leave, and passes signals on.
 RUN apt-get update \

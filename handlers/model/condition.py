@@ -58,7 +58,7 @@ def parse(condition: str) -> ast.expr:
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(python.strip(), mode="eval").body
-    except (SyntaxError, ValueError, MemoryError, RecursionError):
+    except SyntaxError, ValueError, MemoryError, RecursionError:
         raise Undecidable("it is not a valid condition") from None
     for node in ast.walk(tree):
         if not isinstance(node, _ALLOWED):

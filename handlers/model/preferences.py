@@ -3,7 +3,7 @@
 import re
 from datetime import time
 from functools import cached_property
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 from unicodedata import normalize
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -11,7 +11,6 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from handlers.model.values import DISTINCT_KEYS, Duration, Flag, Items, Prose, Written, fold, word
 
 YEAR_MS = 366 * 86_400_000
-_W = TypeVar("_W", bound=Written)
 
 
 def _patience(milliseconds: float) -> float:
@@ -59,21 +58,21 @@ class Preferences(Written):
         times = ("nightModeStart", "nightModeEnd")
         return {k: v for k, v in written.items() if k not in times or not (off or v == "")}
 
-    def over(self, defaults: "Preferences") -> "Preferences":
+    def over(self, defaults: Preferences) -> Preferences:
         merged = _over(self, defaults)
         if self.fallback_strategies and defaults.fallback_strategies:
             strategies = _over(self.fallback_strategies, defaults.fallback_strategies)
             return merged.model_copy(update={"fallback_strategies": strategies})
         return merged
 
-    def tightened(self, strategies: Strategies) -> "Preferences":
+    def tightened(self, strategies: Strategies) -> Preferences:
         """A preference file fills in what is unsaid. Beyond that, it can only make silence wait."""
         waits = {key: value for key, value in strategies if value == "ask_user"}
         merged = _over(self.fallback_strategies or Strategies(), strategies)
         return self.model_copy(update={"fallback_strategies": merged.model_copy(update=waits)})
 
 
-def _over(chosen: _W, defaults: _W) -> _W:
+def _over[W: Written](chosen: W, defaults: W) -> W:
     return defaults.model_copy(update={key: value for key, value in chosen if value is not None})
 
 

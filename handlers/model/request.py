@@ -20,7 +20,7 @@ class Rules:
     turns_unattended: bool
     other_replies_skip: bool
 
-    def tightened(self, other: "Rules") -> "Rules":
+    def tightened(self, other: Rules) -> Rules:
         """These rules, with whatever in `other` leaves less to silence."""
         return replace(
             self,
@@ -29,7 +29,7 @@ class Rules:
             fall_back_after=max(self.fall_back_after, other.fall_back_after),
         )
 
-    def held(self) -> "Rules":
+    def held(self) -> Rules:
         return replace(self, silence=Silence.WAIT, turns_unattended=False)
 
 

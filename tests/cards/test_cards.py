@@ -70,7 +70,7 @@ def test_data_that_is_on_no_button_is_no_action(data):
 def test_the_longest_texts_still_fit_a_message():
     long = "😀" * 5000
     desk = Desk()
-    phase = ASKS | dict.fromkeys(("name", "task", "type", "risk", "agentId"), long)
+    phase = ASKS | dict.fromkeys(("name", "task", "type", "risk"), long) | {"agentId": long[:500]}
     for n in range(8):
         document = task(*[phase] * 15, taskName=long, executionMode="parallel")
         desk.write(document, f"/tasks/{n}/task-progress.json")

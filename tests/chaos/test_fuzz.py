@@ -241,7 +241,7 @@ def test_task_files(fuzz, tmp_path):
                 )
             try:
                 wrote = look(desk)
-            except (Unreadable, NotATask):
+            except Unreadable, NotATask:
                 return "refused"
             assert not (wrote and all(look(desk) for _ in range(4))), "the edits never settle"
         return "written to" if wrote else "left alone"

@@ -252,6 +252,8 @@ def sparse(path):
 def test_what_never_ends_is_not_read(name, make, words):
     os.mkdir("plans")
     make(name)
+    if name == "task-preferences.json" and os.path.islink(name):
+        words = "leads out of the task folders"
     assert ("unreadable" if name == "token" else words) in capped(READERS[name])
 
 

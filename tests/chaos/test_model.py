@@ -36,7 +36,7 @@ BREAKAGES = {
     witness.ON_SHOW: [(posts.send_card, "yield Show(place, post.id)", "")],
     witness.NOT_LOST: [(taps._tapped_post, "known if here", "known if not here")],
     witness.AS_MEANT: [(taps._press, "ENDINGS[verb]", "Ending.APPROVED")],
-    witness.KEEPS_TIME: [(clock.keep_time, "request.waited(last)", "request.waited(ctx.now)")],
+    witness.KEEPS_TIME: [(clock.discount, "request.waited(since)", "request.waited(ctx.now)")],
 }
 
 

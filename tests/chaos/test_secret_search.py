@@ -78,4 +78,4 @@ def test_a_planted_secret_fails_its_test(tmp_path):
         "inherited": "a child's environment",
         "written": "the file notes",
     }
-    assert "8 passed, 7 errors" in said
+    assert re.search("8 passed, .*7 errors", said)

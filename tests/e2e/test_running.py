@@ -2,9 +2,10 @@
 
 import asyncio
 import json
-import os
 import signal
 import socket
+import sqlite3
+from contextlib import closing
 
 import pytest
 from yarl import URL
@@ -193,12 +194,13 @@ async def test_sigterm_in_the_middle_of_a_reload_stops_cleanly(office, chat, ser
 
 async def test_sighup_during_the_start_does_not_kill(office, phasegate):
     office.configure("telegram")
-    os.mkfifo(config := office.folder / "slow.json5")
-    service = Service(await phasegate("run", "--log-json", PHASEGATE_CONFIG=str(config)))
-    with await asyncio.to_thread(config.open, "w") as slowly:
+    (office.folder / ".env").write_text("a line that brings a warning\n")
+    (home := office.folder / "home").mkdir(exist_ok=True)
+    with closing(sqlite3.connect(home / "ledger.sqlite3")) as ledger:
+        ledger.execute("BEGIN EXCLUSIVE")  # holds up the start
+        service = Service(await phasegate("run", "--log-json"))
+        await service.logs(".env")
         service.process.send_signal(signal.SIGHUP)
-        slowly.write((office.folder / "phasegate.json5").read_text())
-        (office.folder / "phasegate.json5").replace(config)
     await service.logs("Reloaded")
     await service.stop()
 

@@ -181,8 +181,9 @@ async def test_what_is_not_stored_comes_again(office, group):
 
 @on_feishu
 async def test_a_click_that_is_not_stored_says_so(office, group):
-    with full_disk(office):
-        toast = await group.tap(await group.card())
+    card = await group.card()
+    with full_disk(office):  # nothing settles until it has room again
+        toast = await group.platform.tap(AMY, card, card.buttons[0].label)
     assert toast == office.settings({}).team.voice.say("answer.failed")
     await office.feishu.replay(office.feishu.webhook_deliveries[-1])
     await office.settle()

@@ -13,7 +13,6 @@ from bot.channels.channel import ChannelError, Inbox, Limit, MessageGone, Sent, 
 from bot.channels.feishu.api import FeishuApi, Json
 from bot.channels.feishu.events import Acknowledge, position_of, to_event
 from bot.channels.feishu.socket import Socket, connect
-from bot.channels.feishu.webhook import FeishuWebhook
 from bot.clock import Clock
 from bot.engine import NotStored
 from bot.exhibits import Upload
@@ -25,6 +24,7 @@ from cards.wording import Voice
 from handlers.events import Message, Misheard, Tap
 from handlers.model.place import Place
 from handlers.steps import Toast
+lazy from bot.channels.feishu.webhook import FeishuWebhook
 
 log = logging.getLogger(__name__)
 

@@ -24,7 +24,7 @@ def to_event(payload: bytes, account: str, bot_open_id: str) -> ChatEvent | None
     """None for an event of a kind that we have no use for."""
     try:
         return _event(json.loads(payload), account, bot_open_id)
-    except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+    except ValueError, TypeError, LookupError, AttributeError, RecursionError:
         return Misheard(f"feishu:{account}")
 
 

@@ -4,6 +4,9 @@ import json
 from base64 import b64decode
 from hashlib import sha256
 
+from Crypto.Cipher import AES
+from Crypto.Util.Padding import unpad
+
 from bot.channels.endpoint import Posted, matches
 from bot.channels.feishu.api import Json
 
@@ -12,16 +15,7 @@ SIGNATURE = "X-Lark-Signature"
 
 class Seal:
     def __init__(self, encrypt_key: str) -> None:
-        # Here, so that the long connection does not load it and no click waits for it.
-        from Crypto.Cipher import AES
-        from Crypto.Util.Padding import unpad
-
-        def decrypt(sealed: bytes) -> bytes:
-            key, size = sha256(encrypt_key.encode()).digest(), AES.block_size
-            return unpad(AES.new(key, AES.MODE_CBC, sealed[:size]).decrypt(sealed[size:]), size)
-
         self._key = encrypt_key
-        self._decrypt = decrypt
 
     def is_on(self, posted: Posted) -> bool:
         stamp = posted.header("X-Lark-Request-Timestamp") + posted.header("X-Lark-Request-Nonce")
@@ -32,6 +26,10 @@ class Seal:
         """Empty for any fault: telling bad padding from the rest would help to decrypt a body."""
         try:
             content = json.loads(self._decrypt(b64decode(json.loads(body)["encrypt"])))
-        except (ValueError, TypeError, KeyError, RecursionError):
+        except ValueError, TypeError, KeyError, RecursionError:
             return {}
         return content if isinstance(content, dict) else {}
+
+    def _decrypt(self, sealed: bytes) -> bytes:
+        key, size = sha256(self._key.encode()).digest(), AES.block_size
+        return unpad(AES.new(key, AES.MODE_CBC, sealed[:size]).decrypt(sealed[size:]), size)

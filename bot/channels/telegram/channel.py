@@ -74,7 +74,7 @@ class TelegramChannel:
             try:
                 with telegram_errors():
                     member = await self._bot.get_chat_member(place.chat, me.id)
-            except (ChannelError, TypeError):
+            except ChannelError, TypeError:
                 return Hearing.REPLIES  # always true, and sending will show what is wrong
             admin = member.status == ChatMember.ADMINISTRATOR
             self._hearing[place.chat] = Hearing.ALL if admin else Hearing.REPLIES

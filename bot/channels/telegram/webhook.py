@@ -79,7 +79,7 @@ class TelegramWebhook:
             return
         try:
             update = json.loads(posted.body)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             await posted.answer(400)
             return
         try:

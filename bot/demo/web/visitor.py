@@ -1,7 +1,7 @@
 """What a visitor can do on the page: type, tap, open a file and move the clock."""
 
 import asyncio
-from typing import Literal, TypeVar
+from typing import Literal
 from urllib.parse import quote
 
 from aiohttp import web
@@ -14,7 +14,6 @@ from bot.sandbox.refusals import explain
 from bot.settings.accounts import FeishuAccount
 from cards.wording.web_demo import PHRASES
 
-_Body = TypeVar("_Body", bound=BaseModel)
 Role = Literal["approver", "bystander"]
 
 _STRIDE_MINUTES = 5
@@ -127,7 +126,7 @@ class Visitor:
         raise web.HTTPNotFound(text=self._phrases["message.gone"])
 
 
-async def _body(request: web.Request, shape: type[_Body]) -> _Body:
+async def _body[Body: BaseModel](request: web.Request, shape: type[Body]) -> Body:
     try:
         return shape.model_validate_json(await request.read())
     except ValidationError as error:

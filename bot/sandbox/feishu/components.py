@@ -1,7 +1,5 @@
 """The components of Feishu card JSON 2.0 that are simulated, and the properties each takes."""
 
-from __future__ import annotations
-
 from typing import Annotated, Literal
 
 from pydantic import Field

@@ -2,7 +2,6 @@
 
 import json
 import re
-from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -12,8 +11,6 @@ from bot.sandbox.feishu.cards import MAX_CARD_BYTES
 from bot.sandbox.feishu.directory import Directory
 from bot.sandbox.feishu.posts import Mention, Page, Post
 from bot.sandbox.refusals import Violation, explain
-
-M = TypeVar("M", bound=BaseModel)
 
 BAD_PARAMETER = 230001
 TOO_BIG = 230025
@@ -42,7 +39,7 @@ def read_content(message_type: str, content: str, size: int, directory: Director
     raise Violation('text content is {"text": <not empty>}', code=BAD_PARAMETER)
 
 
-def validate(shape: type[M], data: object, code: int = BAD_PARAMETER) -> M:
+def validate[M: BaseModel](shape: type[M], data: object, code: int = BAD_PARAMETER) -> M:
     try:
         return shape.model_validate(data)
     except ValidationError as error:

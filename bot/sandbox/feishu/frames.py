@@ -71,7 +71,7 @@ def read_frame(data: bytes) -> Ping | Ack:
         return Ack(
             frame.SeqID, code == 200, b64decode(response, validate=True) if response else None
         )
-    except (ValueError, TypeError, KeyError):
+    except ValueError, TypeError, KeyError:
         raise Violation('an ack is {"code": 200 or 500, "data": optional base64}') from None
 
 

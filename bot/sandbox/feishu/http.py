@@ -4,7 +4,6 @@ import json
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -14,8 +13,6 @@ from bot.sandbox.feishu.content import BAD_PARAMETER, validate
 from bot.sandbox.multipart import read_form
 from bot.sandbox.refusals import Refusal, Shape, Violation
 from bot.sandbox.world import World
-
-S = TypeVar("S", bound=Shape)
 
 BUSY = 1
 API_RATE_LIMITED = 99991400
@@ -35,17 +32,17 @@ class Incoming:
             return None
         return body if isinstance(body, dict) else None
 
-    def body(self, shape: type[S], *, any_content_type: bool = False) -> S:
+    def body[S: Shape](self, shape: type[S], *, any_content_type: bool = False) -> S:
         if not any_content_type and self.request.content_type != "application/json":
             raise Violation("Content-Type must be application/json", code=BAD_PARAMETER)
         return validate(shape, self.json)
 
-    def form(self, shape: type[S], code: int) -> S:
+    def form[S: Shape](self, shape: type[S], code: int) -> S:
         if self.parts is None:
             raise Violation("the body must be multipart/form-data", code=code)
         return validate(shape, self.parts, code)
 
-    def query(self, shape: type[S]) -> S:
+    def query[S: Shape](self, shape: type[S]) -> S:
         return validate(shape, dict(self.request.query))
 
 

@@ -70,7 +70,7 @@ def _check_device(greeting: Greeting, nonce: str) -> None:
             raise _bad_device("identity mismatch", "DEVICE_ID_MISMATCH")
         signature = urlsafe_b64decode(device.signature + "==")
         Ed25519PublicKey.from_public_bytes(key).verify(signature, signed)
-    except (InvalidSignature, ValueError):
+    except InvalidSignature, ValueError:
         raise _bad_device("signature invalid", "SIGNATURE_INVALID") from None
 
 

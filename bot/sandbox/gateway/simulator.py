@@ -1,7 +1,7 @@
 """The controls that the simulated gateway offers to a test."""
 
 from collections.abc import Callable, Collection
-from typing import Self, TypeVar
+from typing import Self
 
 from aiohttp import web
 
@@ -12,8 +12,6 @@ from bot.sandbox.gateway.turn import Turn
 from bot.sandbox.gateway.wire import Refused
 from bot.sandbox.simulator import utc_now
 from bot.sandbox.world import Fault, World
-
-T = TypeVar("T")
 
 
 class GatewaySimulator:
@@ -50,7 +48,7 @@ class GatewaySimulator:
     def connected(self) -> int:
         return sum(connection.greeting is not None for connection in self._server.connections)
 
-    async def until(self, predicate: Callable[[], T | None], timeout: float = 10) -> T:  # noqa: ASYNC109
+    async def until[T](self, predicate: Callable[[], T | None], timeout: float = 10) -> T:  # noqa: ASYNC109
         return await self._world.until(predicate, timeout)
 
     async def start(self, resume: bool = True) -> None:

@@ -18,7 +18,7 @@ class Turn:
     key: str
     run_id: str
     timeout: int  # seconds; 0 for no limit
-    on_end: Callable[["Turn"], None] = field(repr=False)
+    on_end: Callable[[Turn], None] = field(repr=False)
     state: State = "queued"
     text: str = ""  # the reply or the error
     started_at: int | None = None

@@ -1,14 +1,13 @@
 """The gateway's frames, its errors and the parameters of the simulated methods."""
 
 import time
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError
 
 from bot.sandbox.chat import Json
 from bot.sandbox.refusals import Refusal, Shape, Violation, explain
 
-S = TypeVar("S", bound=Shape)
 Text = Annotated[str, Field(min_length=1)]
 
 
@@ -30,7 +29,7 @@ def success(payload: object) -> Json:
     return {"ok": True, "payload": payload}
 
 
-def parse(shape: type[S], method: str, params: object) -> S:
+def parse[S: Shape](shape: type[S], method: str, params: object) -> S:
     try:
         return shape.model_validate(params)
     except ValidationError as error:

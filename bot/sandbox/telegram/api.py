@@ -203,7 +203,7 @@ async def _read_parameters(request: web.Request) -> Json | None:
         is_json = request.content_type == "application/json"
         body: Any = await request.json() if is_json else await read_form(request)
         given = {**request.query, **body}
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return None
     return methods.decode_parameters(given)
 

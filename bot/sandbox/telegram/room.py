@@ -32,7 +32,7 @@ class Posted:
     shown: ChatMessage
     fields: Json  # the Message object, less its reply_to_message
     sender: TelegramBot | None
-    parent: "Posted | None"
+    parent: Posted | None
     deleted: bool = False
 
 
