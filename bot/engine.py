@@ -3,7 +3,6 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from datetime import datetime
 
@@ -11,6 +10,7 @@ from bot.backoff import delays
 from bot.clock import Clock
 from bot.ledger.failure import LedgerFailed
 from bot.ledger.ledger import Job, Ledger, Outcome
+from bot.ledger.turns import Turns
 from handlers.events import Event, Stalled
 from handlers.model.team import Team
 from handlers.state import Context
@@ -25,7 +25,7 @@ class NotStored(Exception):
 
 
 class Engine:
-    """The ledger has a thread to itself: events take turns, and no fsync stalls the loop."""
+    """Events take turns at the ledger. What a person waits for goes first."""
 
     def __init__(
         self,
@@ -41,14 +41,14 @@ class Engine:
         self._release = release
         self._on_failure = on_failure
         self._stalled: Stalled | None = None
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="ledger")
+        self._turns = Turns()
 
     @asynccontextmanager
     async def storing(
-        self, events: Sequence[Event], finished: Job | None = None
+        self, events: Sequence[Event], finished: Job | None = None, *, urgent: bool = False
     ) -> AsyncIterator[list[list[Result]]]:
         """Commit the events and give each one's results. Their effects wait for the block's end."""
-        outcomes, next_due = await self._on_thread(lambda: self._commit(events, finished))
+        outcomes, next_due = await self._use(lambda: self._commit(events, finished), urgent)
         try:
             yield [outcome.results for outcome in outcomes]
         finally:
@@ -74,18 +74,18 @@ class Engine:
 
     async def ask[T](self, question: Callable[[Context], T]) -> T:
         context = Context(self._ledger, self._team, self._clock.now())
-        return await self._on_thread(lambda: question(context))
+        return await self._use(lambda: question(context))
 
     async def figures(self) -> dict[str, int]:
-        return await self._on_thread(self._ledger.figures)
+        return await self._use(self._ledger.figures)
 
     def close(self) -> None:
-        self._thread.shutdown()
+        self._turns.close()
         self._ledger.close()
 
-    async def _on_thread[T](self, work: Callable[[], T]) -> T:
+    async def _use[T](self, work: Callable[[], T], urgent: bool = False) -> T:
         try:
-            return await asyncio.get_running_loop().run_in_executor(self._thread, work)
+            return await (self._turns.first(work) if urgent else self._turns.in_line(work))
         except LedgerFailed as failure:
             log.error("Nothing can be decided. %s", failure)
             self._on_failure(failure)
@@ -96,7 +96,8 @@ class Engine:
     ) -> tuple[list[Outcome], datetime | None]:
         stalled, self._stalled = self._stalled, None
         try:
-            with self._ledger.transaction():
+            # With no event, all that a power cut can undo is the note that an effect is done.
+            with self._ledger.transaction(synced=bool(events or stalled)):
                 if stalled:  # first, or a tick could get ahead of the tap that was not stored
                     self._apply(stalled)
                 outcomes = [self._apply(event) for event in events]

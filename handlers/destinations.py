@@ -23,7 +23,7 @@ def seats(ctx: Context) -> list[Seat]:
 
 
 def is_configured(ctx: Context, place: Place) -> bool:
-    return any(seat.place.chat_key == place.chat_key for seat in seats(ctx))
+    return place.chat_key in [seat.chat_key for seat in seats(ctx)]
 
 
 def is_trusted(ctx: Context, post: Post) -> bool:

@@ -53,7 +53,7 @@ class Listener:
             await asyncio.sleep(max(asked_wait, next(waits)))
 
     def storing(self, events: list[ChatEvent]) -> AbstractAsyncContextManager[list[list[Result]]]:
-        return self._engine.storing(events)
+        return self._engine.storing(events, urgent=True)
 
     async def all_heard(self) -> None:
         if self._clock.monotonic() < self._contested_until:

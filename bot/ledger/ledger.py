@@ -43,14 +43,18 @@ class Outcome:
 class Ledger(Queries):
     def __init__(self, path: Path | None = None, read_only: bool = False) -> None:
         super().__init__(connect(path, read_only))
+        self._synced = True
 
     def close(self) -> None:
         self._db.close()
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
+    def transaction(self, synced: bool = True) -> Iterator[None]:
         """All or nothing. Transactions nest; the outermost one commits."""
         outermost = not self._db.in_transaction
+        if outermost and synced is not self._synced:
+            self._run(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
+            self._synced = synced
         self._run("SAVEPOINT step")
         try:
             yield

@@ -60,7 +60,7 @@ def connect(path: Path | None, read_only: bool = False) -> sqlite3.Connection:
     """Open the ledger at this release's version. With no path, it lives in memory."""
     address = f"{path.as_uri()}?mode={'ro' if read_only else 'rwc'}" if path else ":memory:"
     with explained():
-        # The engine opens it on one thread, and from then on uses it on one other.
+        # Two threads use it, in turns.
         db = sqlite3.connect(address, uri=True, isolation_level=None, check_same_thread=False)
         version = db.execute("PRAGMA user_version").fetchone()[0]
         if version > len(MIGRATIONS):

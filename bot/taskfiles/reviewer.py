@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import time
+from contextlib import suppress
 
 from bot.backoff import delays
 from bot.engine import Engine
@@ -18,6 +19,7 @@ log = logging.getLogger(__name__)
 
 GRACE_SECONDS = 1.5  # a file that is half written, or briefly missing, is nobody's fault
 _WRITE_RETRY_SECONDS = 5
+_CHECK_SECONDS = 0.05  # from our write to the look that proves it, while phases are starting
 _AT_ONCE = 2  # so that a thousand files at the start keep no tap waiting
 
 
@@ -36,6 +38,7 @@ class Reviewer:
         self._folders = folders
         self._engine = engine
         self._wanted: dict[str, bool] = {}  # True: even if the files are as they were
+        self._hurried: dict[str, asyncio.Event] = {}
         self._driven: dict[str, Reading] = {}  # the last reading of each task that is under way
         self._awaited: dict[str, _Look] = {}
         self._failing_since: dict[str, float] = {}
@@ -45,6 +48,8 @@ class Reviewer:
 
     def review(self, path: str, if_changed: bool = False) -> None:
         self._wanted[path] = self._wanted.get(path, False) or not if_changed
+        if path in self._hurried and not if_changed:
+            self._hurried[path].set()
         if path not in self.workers:
             self.workers[path] = asyncio.create_task(self._work(path))
 
@@ -85,10 +90,20 @@ class Reviewer:
                     await asyncio.sleep(next(pauses))
                 elif wanted:
                     pauses, last = delays(0.005, 1), wanted
+                    await self._make_way(path)
         except Exception:
             log.exception("%s: the review failed", path)
         finally:
             del self.workers[path]
+
+    async def _make_way(self, path: str) -> None:
+        """For the phases that the write has started. If one ends meanwhile, one look does both."""
+        if self._wanted.get(path) is False:
+            hurried = self._hurried[path] = asyncio.Event()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(hurried.wait(), _CHECK_SECONDS)
+            del self._hurried[path]
+            self._wanted[path] = True
 
     async def _look(self, path: str, look: _Look, in_any_case: bool) -> list[Edit]:
         stamps: dict[str, Stamp] = {}
@@ -148,8 +163,9 @@ class Reviewer:
 
     async def _write(self, reading: Reading, edits: list[Edit]) -> None:
         path = reading.seen.path
+        wrote = False
         try:
-            await asyncio.to_thread(write_edits, reading, edits)
+            wrote = await asyncio.to_thread(write_edits, reading, edits)
         except FileNotFoundError:
             pass  # it is being replaced
         except OSError as error:
@@ -157,7 +173,7 @@ class Reviewer:
             await self._engine.handle(FileTrouble(path, "unwritable", str(error.strerror)))
             self._review_later(path, _WRITE_RETRY_SECONDS)
             return
-        self._wanted[path] = True  # only a fresh look proves that the write is there
+        self.review(path, if_changed=wrote and path in self._driven)  # a fresh look is the proof
 
     async def _once_lasting(self, path: str, event: Event) -> bool:
         left = (

@@ -18,11 +18,11 @@ _CURRENT_FOLDER, _EXCHANGE = -100, 2  # AT_FDCWD, RENAME_EXCHANGE
 _renameat2 = getattr(ctypes.PyDLL(None), "renameat2", None)
 
 
-def replace_unless_changed(target: Path, expected: bytes, draft: Path) -> None:
+def replace_unless_changed(target: Path, expected: bytes, draft: Path) -> bool:
     watchful = _writers_let_go(target, draft)
     inode = target.stat().st_ino
     if target.read_bytes() != expected:
-        return
+        return False
     if not _swap(draft, target):  # a network drive, or not Linux
         draft.replace(target)
     elif (
@@ -31,6 +31,8 @@ def replace_unless_changed(target: Path, expected: bytes, draft: Path) -> None:
         or draft.read_bytes() != expected
     ):
         _swap(draft, target)
+        return False
+    return True
 
 
 def _writers_let_go(target: Path, draft: Path) -> bool:

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 _SWEEP_SECONDS = 1
 _REWATCH_SECONDS = 60  # a watch that failed would most likely fail again
-_SHARE_OF_TIME = 1 / 300
+_SHARE_OF_TIME = 1 / 1000
 
 Known = dict[str, dict[str, Stamp]]
 

@@ -13,8 +13,8 @@ from handlers.model.values import fold
 from handlers.steps import Edit
 
 
-def write_edits(reading: Reading, edits: list[Edit]) -> None:
-    """Replace the file atomically, unless it has changed since it was read."""
+def write_edits(reading: Reading, edits: list[Edit]) -> bool:
+    """Replace the file atomically. False if it has changed since it was read, and so is left."""
     for edit in edits:
         apply_edit(reading.document, edit)
     text = json.dumps(reading.document, ensure_ascii=False, indent=2) + "\n"
@@ -32,7 +32,7 @@ def write_edits(reading: Reading, edits: list[Edit]) -> None:
             os.fchmod(handle, stat.S_IMODE(before.st_mode))
             os.fsync(handle)
         # The folder is not synced: if a power cut undoes the rename, the ledger redoes it.
-        replace_unless_changed(target, reading.raw, draft)
+        return replace_unless_changed(target, reading.raw, draft)
     finally:
         draft.unlink(missing_ok=True)
 

@@ -26,6 +26,8 @@ from handlers.requests.snooze import USUAL_SECONDS, snooze
 from handlers.state import Context
 from handlers.steps import TIDY_UP, Remember, Say, SendFile, Show, Steps, Toast
 
+_REDRAWN_BY_THE_ANSWER = ("feishu",)
+
 
 def on_tap(ctx: Context, tap: Tap) -> Steps[None]:
     # By id, never "the one that is open": an old card must not approve new work.
@@ -58,7 +60,8 @@ def on_tap(ctx: Context, tap: Tap) -> Steps[None]:
         yield post
         yield Show(post.place, post.id, TIDY_UP)
     # An open card is redrawn by an edit, which also has its pictures.
-    closed = not (ctx.state.request(request.id) or request).is_open
+    redraws = tap.place.channel in _REDRAWN_BY_THE_ANSWER
+    closed = redraws and not (ctx.state.request(request.id) or request).is_open
     now_shows = drawing(ctx, post.id, Hearing.ALL) if closed else None
     yield replace(toast, card=now_shows.card if now_shows else None)
 

@@ -50,6 +50,10 @@ class Seat:
     agent: str | None = None
     bound: bool = False  # by a binding, and not by default
 
+    @cached_property
+    def chat_key(self) -> str:
+        return self.place.chat_key
+
 
 @dataclass(frozen=True)
 class Team:
