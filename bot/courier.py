@@ -18,7 +18,7 @@ from bot.engine import Engine, NotStored
 from bot.pacing import Pacer
 from bot.showcase import Showcase
 from cards.card import Card
-from cards.request import withheld
+from cards.withheld import withheld
 from cards.wording import Voice
 from handlers.events import Delivered, Event, Moved, Unreached, Vanished
 from handlers.model.place import Place

@@ -12,8 +12,9 @@ from bot.taskfiles.documents import Unreadable
 from bot.taskfiles.reader import NotATask, read_task
 from cards.card import Card
 from cards.lists import TaskReport, task_sections
+from cards.question import offer
 from cards.render.terminal import render
-from cards.request import Question, offer
+from cards.request import Question
 from cards.text import one_line
 from cards.wording import Voice
 from handlers.gateway import APPROVALS, GATEWAY

@@ -12,25 +12,18 @@ from typing import Any
 from uuid import uuid4
 
 from bot.errors import UserError
-from bot.settings.json5 import texts_in
 from bot.taskfiles.documents import Unreadable, check_room, read_json
 from bot.taskfiles.folders import TASK_FILE, Folders
 from bot.taskfiles.reader import NotATask, as_task
 from bot.textfile import MAX_BYTES, TOO_LARGE, read_text_file
 from cards.wording import Voice
+from handlers.drive.copying import fresh_copy, size_with, values_for
 from handlers.events import PlanRead, PlanTrouble
 from handlers.lobster import lobster_arguments
-from handlers.model.plan import VALUE_NAME, Wish
+from handlers.model.plan import Wish
 from handlers.model.values import fold
 from handlers.steps import Copy, Launch, WritePlan
 
-_PLACEHOLDER = re.compile(rf"\{{\{{\s*({VALUE_NAME})\s*\}}\}}")
-# Never a path or an agent: a value must not choose what is touched, or by whom.
-_TAKES_VALUES = frozenset({"taskname", "name", "task"})
-_PROGRESS = (
-    *("status", "startedat", "completedat", "retries"),
-    *("currentphase", "completedphases", "lastupdated", "notification"),
-)
 _LEFT_BY_A_RUN = re.compile(r"checkpoints|cache|logs|task-\w+\.log")
 
 
@@ -59,7 +52,7 @@ class Plans:
             return PlanTrouble(wish, "no_folder", "")
         task_id = f"{name}-{now:%Y%m%d-%H%M}-{uuid4().hex[:4]}"
         try:
-            document = _fresh(_as_plan(plans[name], wish.values), name, task_id, wish.values)
+            document = _copied(_as_plan(plans[name], wish.values), name, task_id, wish.values)
             task = as_task(document)
         except KeyError as missing:
             return PlanTrouble(wish, "value", missing.args[0])
@@ -73,10 +66,10 @@ class Plans:
     def start(self, wish: Wish, now: datetime) -> PlanRead:
         """For a program, which means it: an earlier run of the same plan is not in its way."""
         read = self.read(wish, now)
-        trouble = self.write(WritePlan(wish, read.copy)) if isinstance(read, PlanRead) else read
-        if trouble:
-            raise UserError(f"{wish.plan} was not started. {in_words(trouble)}")
-        assert isinstance(read, PlanRead)
+        if isinstance(read, PlanTrouble):
+            raise _not_started(read)
+        if trouble := self.write(WritePlan(wish, read.copy)):
+            raise _not_started(trouble)
         return read
 
     def workflow_command(self, launch: Launch) -> tuple[str, ...]:
@@ -87,15 +80,8 @@ class Plans:
         given = json.dumps(lobster_arguments(read_text_file(path).text, launch.values))
         # -P: nothing in the task's folder can pass for one of our modules.
         program = (sys.executable, "-P", "-m", "bot", "lobster", str(path.absolute()))
-        return (
-            *program,
-            "--args-json",
-            given,
-            "--agent",
-            launch.agent,
-            "--checkpoint",
-            launch.checkpoint_path,
-        )
+        options = ("--args-json", given, "--agent", launch.agent)
+        return (*program, *options, "--checkpoint", launch.checkpoint_path)
 
     def write(self, order: WritePlan) -> PlanTrouble | None:
         """The task file comes last and whole, and never over one that is already running."""
@@ -116,14 +102,13 @@ class Plans:
         return None
 
     def _workflows(self) -> dict[str, Path]:
-        return (
-            {path.stem: path for path in self._folder.glob("[!.]*.lobster")} if self._folder else {}
-        )
+        files = self._folder.glob("[!.]*.lobster") if self._folder else ()
+        return {path.stem: path for path in files}
 
 
-def in_words(trouble: PlanTrouble) -> str:
-    """For the command line and the log, which are in English."""
-    return Voice("en", UTC).say(f"plan.{trouble.kind}", about=trouble.about)
+def _not_started(trouble: PlanTrouble) -> UserError:
+    why = Voice("en", UTC).say(f"plan.{trouble.kind}", about=trouble.about)
+    return UserError(f"{trouble.wish.plan} was not started. {why}")
 
 
 def _as_plan(path: Path, values: dict[str, str]) -> Any:
@@ -136,6 +121,15 @@ def _as_plan(path: Path, values: dict[str, str]) -> Any:
     return {"phases": {"workflow": phase}}
 
 
+def _copied(plan: Any, name: str, task_id: str, given: dict[str, str]) -> Any:
+    if not isinstance(plan, dict):
+        return plan  # to be refused as any other file that is no task
+    values = values_for(plan, given)
+    if size_with(plan, values) > MAX_BYTES:
+        raise ValueError(f"with its values put in, it is {TOO_LARGE}")
+    return fresh_copy(plan, name, task_id, values)
+
+
 def _left_out(top: str, folder: str, names: list[str]) -> list[str]:
     return [
         name
@@ -144,64 +138,3 @@ def _left_out(top: str, folder: str, names: list[str]) -> list[str]:
         or (folder == top and _LEFT_BY_A_RUN.fullmatch(name))
         or not os.path.exists(os.path.join(folder, name))  # a link to nothing, as editors leave
     ]
-
-
-def _fresh(plan: Any, name: str, task_id: str, given: dict[str, str]) -> Any:
-    """The plan with no trace of progress, driven, and with its values put in."""
-    if not isinstance(plan, dict):
-        return plan
-    spelt = {fold(key): key for key in plan}
-    defaults, phases = (plan.get(spelt.get(key)) for key in ("values", "phases"))
-    # A phone turns the first letter of a word into a capital.
-    pairs = (*(defaults if isinstance(defaults, dict) else {}).items(), *given.items())
-    values = {key.lower(): value for key, value in pairs if value is not None}
-    _check_growth(plan, values)
-    if isinstance(phases, dict):
-        phases = {key: _fresh_phase(phase, values) for key, phase in phases.items()}
-    own = {"taskId": task_id, "driver": "phasegate", "plan": name, "values": values}
-    replaced = set(map(fold, own))
-    rest = {
-        key: value
-        for key, value in _filled(plan, values).items()
-        if fold(key) not in replaced
-        and key != spelt.get("phases")
-        and not _is_shared_folder(key, value)
-    }
-    if "phases" in map(fold, rest):
-        raise ValueError('"phases" is given twice, under two names; keep only "phases"')
-    title = {} if "taskname" in spelt else {"taskName": name}
-    return own | title | rest | {"status": "in_progress", "phases": phases}
-
-
-def _check_growth(plan: dict[str, Any], values: dict[str, Any]) -> None:
-    """Before they are put in: a long value in many places could fill any memory."""
-    texts = (text for key, text in texts_in(plan) if fold(key) in _TAKES_VALUES)
-    sizes = {name: len(str(value).encode(errors="replace")) for name, value in values.items()}
-    added = sum(sizes.get(name.lower(), 0) for text in texts for name in _PLACEHOLDER.findall(text))
-    written = json.dumps(plan, ensure_ascii=False, indent=2).encode(errors="replace")
-    if len(written) + added > MAX_BYTES:
-        raise ValueError(f"with its values put in, it is {TOO_LARGE}")
-
-
-def _fresh_phase(phase: Any, values: dict[str, Any]) -> Any:
-    if not isinstance(phase, dict):
-        return phase
-    entry = phase.get("confirmation")
-    ours = isinstance(entry, dict) and "requestedAt" in entry
-    kept = {key: value for key, value in phase.items() if not (ours and key == "confirmation")}
-    return _filled(kept, values) | {"status": "pending"}
-
-
-def _filled(members: dict[str, Any], values: dict[str, Any]) -> dict[str, Any]:
-    return {
-        key: _PLACEHOLDER.sub(lambda name: str(values[name[1].lower()]), value)
-        if fold(key) in _TAKES_VALUES and isinstance(value, str)
-        else value
-        for key, value in members.items()
-        if fold(key) not in _PROGRESS
-    }
-
-
-def _is_shared_folder(key: str, value: Any) -> bool:
-    """Each run has its own checkpoints and cache."""
-    return fold(key) in ("checkpointsdir", "cachedir") and str(value).startswith(("/", "~", ".."))

@@ -4,7 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from cards.card import Card, Section, Tone
-from cards.request import Outcome, Question, offer, outcome_lines, receipt
+from cards.outcome import outcome_lines, receipt
+from cards.question import offer
+from cards.request import Outcome, Question
 from cards.text import one_line, progress_bar
 from cards.wording import Voice
 

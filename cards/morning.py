@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from cards.card import Card, Section, Tone
 from cards.lists import TaskReport, fit_tasks, progress_line
-from cards.request import offer
+from cards.question import offer
 from cards.text import one_line
 from cards.wording import Voice
 

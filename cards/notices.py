@@ -1,7 +1,8 @@
 """What the bot says unasked: reminders, and news of a task."""
 
 from cards.card import Card, Section, Tone, Verb
-from cards.request import Question, Silence, silence_line
+from cards.question import silence_line
+from cards.request import Question, Silence
 from cards.steering import run_button
 from cards.wording import Voice
 

@@ -10,8 +10,9 @@ lazy from bot.ledger.ledger import Ledger
 lazy from bot.taskfiles.documents import Unreadable
 lazy from bot.taskfiles.folders import TASK_FILE, Folders, in_real_folder
 lazy from bot.taskfiles.reader import NotATask, read_task
+lazy from cards.question import question_card
 lazy from cards.render.terminal import render, table
-lazy from cards.request import Hearing, question_card
+lazy from cards.request import Hearing
 lazy from handlers.state import Context
 lazy from handlers.tasks.forecast import forecast, pitfalls
 

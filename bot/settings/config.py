@@ -3,32 +3,27 @@
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
-from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, Field, ValidationError
+from pydantic import Field, ValidationError
 
 from bot.errors import UserError
-from bot.settings.accounts import UNSET_VARIABLE, Channels, FeishuUsers, TelegramUsers
+from bot.settings.channels import Channels
+from bot.settings.fields import (
+    UNSET_VARIABLE,
+    FeishuUsers,
+    LanguageName,
+    TelegramUsers,
+    ZoneName,
+)
 from bot.settings.json5 import expanded, read_document
-from bot.settings.openclaw import OpenClawSettings, Staff
-from cards.wording import Language
+from bot.settings.openclaw import OpenClawSettings
+from bot.settings.staff import Staff
 from handlers.model.plan import Schedule
 from handlers.model.preferences import Mode, Preferences, Strategies
 from handlers.model.roster import AgentId, normal_id
 from handlers.model.task import Width
 from handlers.model.team import ALWAYS_ASK, MAX_PARALLEL
 from handlers.model.values import DISTINCT_KEYS, Flag, Items, Names, Ours, Written, explain, word
-
-
-def _zone(name: str) -> str:
-    try:
-        return ZoneInfo(name).key
-    except KeyError, ValueError, OSError:
-        raise ValueError("write an IANA time zone, such as Asia/Shanghai") from None
-
-
-LanguageName = Annotated[Language, word("zh", "en", zhcn="zh", enus="en")]
-ZoneName = Annotated[str, AfterValidator(_zone)]
 
 
 class ApproverEntry(Ours):

@@ -8,17 +8,18 @@ from pydantic import ValidationError
 from pydantic.alias_generators import to_snake
 
 from bot.errors import UserError
-from bot.settings.accounts import (
+from bot.settings.fields import (
     ApiRoot,
     Domain,
     FeishuChats,
     FeishuUsers,
+    LanguageName,
     Proxy,
     Secret,
     TelegramChats,
     TelegramUsers,
+    ZoneName,
 )
-from bot.settings.config import LanguageName, ZoneName
 from bot.settings.variables import Variables
 from handlers.model.values import Items, Written, first_fault
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import reduce
 from pathlib import Path
@@ -14,6 +14,7 @@ from bot.errors import UserError
 from bot.settings.json5_outline import outline, repeated_keys
 from bot.settings.variables import read_text
 from bot.textfile import MAX_BYTES, TOO_LARGE
+from handlers.model.untyped import at
 
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Z_][A-Z0-9_]*)\}")
 DEEPEST_INCLUDE, MOST_INCLUDES = 10, 200
@@ -24,23 +25,6 @@ def read_document(path: Path, more_roots: Iterable[Path] = (), unique_keys: bool
     """Without `unique_keys`, the last of two equal keys wins."""
     roots = [folder.resolve() for folder in (path.parent, *more_roots)]
     return _Assembly(roots, unique_keys).read(path, (path.resolve(),))
-
-
-def at(document: Any, *keys: str) -> Any:
-    """What stands under these keys, or None."""
-    return reduce(lambda d, key: d.get(key) if isinstance(d, dict) else None, keys, document)
-
-
-def texts_in(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
-    """Each string, with the key that it stands under."""
-    if isinstance(value, str):
-        yield key, value
-    elif isinstance(value, dict):
-        for name, each in value.items():
-            yield from texts_in(each, name)
-    elif isinstance(value, list):
-        for each in value:
-            yield from texts_in(each, key)
 
 
 def merged(under: Any, over: Any) -> Any:

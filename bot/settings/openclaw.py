@@ -1,72 +1,32 @@
 """What is taken from the user's openclaw.json. That file is only ever read."""
 
-import re
 from collections.abc import Container, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from os.path import expanduser
 from pathlib import Path
 from typing import Annotated, Any
-from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, SecretStr, ValidationError
+from pydantic import AfterValidator, SecretStr, ValidationError
 
 from bot.errors import UserError
-from bot.settings.accounts import LOOPBACK, UNSET_VARIABLE, Secret
-from bot.settings.json5 import at, expanded, read_document
+from bot.settings.fields import UNSET_VARIABLE, Secret, gateway_url
+from bot.settings.json5 import expanded, read_document
+from bot.settings.staff import Staff, staff_in
 from bot.settings.variables import read_dotenv, read_text
-from handlers.model.roster import Binding, Roster, Session, Tools
-from handlers.model.values import Flag, Ours, Written, explain
+from handlers.model.untyped import at
+from handlers.model.values import Flag, Ours, explain
 
 USUAL_CONFIG = "~/.openclaw/openclaw.json"
 _USUAL_PORT = 18789
 _TOKEN = "TELEGRAM_BOT_TOKEN"
 
-# Never `run`: agents can edit that file, and it must not choose what the bot executes.
-_AGENT = {
-    "id": ...,
-    "default": ...,
-    "keywords": ...,
-    "skills": ...,
-    "subagents": {"allowAgents": ...},
-}
-_TAKEN = {
-    "agents": {
-        "list": _AGENT,
-        "entries": {"*": _AGENT},
-        "customAgents": {"*": _AGENT},
-        "accessControl": {"*": {"canCall": ..., "cannotCall": ...}},
-        "ownership": ...,
-        "defaults": {"systemAgent": ..., "subagents": {"allowAgents": ...}},
-    },
-    "bindings": {"agentId": ..., "match": ..., "session": ...},
-    "session": ...,
-    "tools": {"agentToAgent": {"enabled": ..., "allow": ...}},
-}
-
-
-def _gateway_url(written: str) -> str:
-    url = urlsplit(re.sub("^http", "ws", written))
-    near = url.scheme == "ws" and LOOPBACK.fullmatch(url.hostname or "")
-    if not (near or (url.scheme == "wss" and url.hostname)) or url.username or url.query:
-        raise ValueError("write ws://127.0.0.1:PORT, or wss://HOST for another machine")
-    return url.geturl()
-
 
 class OpenClawSettings(Ours):
     config: str | None = None
-    url: Annotated[str, AfterValidator(_gateway_url)] | None = None
+    url: Annotated[str, AfterValidator(gateway_url)] | None = None
     token: Secret = SecretStr("")
     exec_approvals: Flag = False
-
-
-class Staff(Written):
-    """The part that both files have."""
-
-    agents: Roster = Field(default_factory=Roster)
-    bindings: tuple[Binding, ...] = ()
-    session: Session = Field(default_factory=Session)
-    tools: Tools = Field(default_factory=Tools)
 
 
 @dataclass(frozen=True)
@@ -95,9 +55,8 @@ class Install:
 
     @property
     def staff(self) -> Staff:
-        taken = _only(_TAKEN, self.document | {"bindings": self._chat_bindings})
         try:
-            return Staff.model_validate(taken)
+            return staff_in(self.document)
         except ValidationError as error:
             raise UserError(f"{self.path}: {explain(error)}") from None
 
@@ -107,7 +66,7 @@ class Install:
         port = self._variable("OPENCLAW_GATEWAY_PORT") or at(gateway, "port") or _USUAL_PORT
         local = f"{'wss' if at(gateway, 'tls', 'enabled') else 'ws'}://127.0.0.1:{port}"
         try:
-            return _gateway_url(str(at(gateway, "remote", "url")) if self._is_remote else local)
+            return gateway_url(str(at(gateway, "remote", "url")) if self._is_remote else local)
         except ValueError as error:
             raise UserError(f"{self.path}: gateway.remote.url: {error}") from None
 
@@ -132,6 +91,10 @@ class Install:
                     token = self._token(account, is_default=account is section)
                     yield key, token.partition(":")[0], token
 
+    def key_of_bot(self, identity: str) -> str | None:
+        """Where its config enables this app or bot, if it does."""
+        return next((key for key, each, _ in self.bots() if each == identity), None)
+
     @property
     def workspaces(self) -> list[Path]:
         agents = at(self.document, "agents")
@@ -154,16 +117,6 @@ class Install:
     @property
     def _is_remote(self) -> bool:
         return bool(at(self.document, "gateway", "mode") == "remote")
-
-    @property
-    def _chat_bindings(self) -> list[Any]:
-        written = self.document.get("bindings")
-        return [
-            binding
-            for binding in (written if isinstance(written, list) else ())
-            if str(at(binding, "match", "channel")).strip().lower() in ("feishu", "telegram")
-            and at(binding, "type") in (None, "route")
-        ]
 
     def _variable(self, name: str) -> str | None:
         return self.variables.get(name) or self._ours.get(name)
@@ -201,40 +154,6 @@ def gateway_address(settings: OpenClawSettings, install: Install | None) -> Gate
     auth = {"token": token} if token else install.auth if install else {}
     url = settings.url or (install.url if install else "")
     return GatewayAddress(url, auth, settings.exec_approvals)
-
-
-def joined(ours: Staff, theirs: Staff) -> Staff:
-    """What our file says wins, key by key, and our bindings come first."""
-    own, other = ours.agents.by_id, theirs.agents.by_id
-    if not other:  # with no roster, OpenClaw has this one agent
-        other = Roster.model_validate({"list": [{"id": "main"}]}).by_id
-    agents = [_over(own[name], other[name]) if name in other else own[name] for name in own]
-    agents += [agent for name, agent in other.items() if name not in own]
-    roster = Roster.model_construct(
-        listed=tuple(agents),
-        access_control=theirs.agents.access_control | ours.agents.access_control,
-        ownership=ours.agents.ownership or theirs.agents.ownership,
-        defaults=_over(ours.agents.defaults, theirs.agents.defaults),
-    )
-    return Staff.model_construct(
-        agents=roster,
-        bindings=(*ours.bindings, *theirs.bindings),
-        session=_over(ours.session, theirs.session),
-        tools=_over(ours.tools, theirs.tools),
-    )
-
-
-def _over[W: Written](ours: W, theirs: W) -> W:
-    return theirs.model_copy(update={key: getattr(ours, key) for key in ours.model_fields_set})
-
-
-def _only(shape: Any, value: Any) -> Any:
-    """OpenClaw has hundreds of keys, and one of them may look like a typo of ours."""
-    if isinstance(value, list) and shape is not ...:
-        return [_only(shape, each) for each in value]
-    if shape is ... or not isinstance(value, dict):
-        return value
-    return {k: _only(s, v) for k, v in value.items() if (s := shape.get(k) or shape.get("*"))}
 
 
 def _members(value: Any) -> dict[str, Any]:

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from pydantic import ValidationError
 
 from bot.logs import keep_secret
-from bot.settings.accounts import UNSET_VARIABLE, Account, FeishuAccount, TelegramAccount
+from bot.settings.accounts import Account, FeishuAccount, TelegramAccount
 from bot.settings.environment import Environment
+from bot.settings.fields import UNSET_VARIABLE
 from bot.settings.load import Settings
 from bot.setup.answers import Answers
 from bot.setup.console import Console

@@ -6,7 +6,8 @@ from contextlib import suppress
 from itertools import count
 
 from bot.errors import UserError
-from bot.settings.accounts import UNSET_VARIABLE, Account, FeishuAccount, TelegramAccount
+from bot.settings.accounts import Account, FeishuAccount, TelegramAccount
+from bot.settings.fields import UNSET_VARIABLE
 from bot.settings.load import Settings
 from bot.setup.files import Change, SettingsFiles
 from bot.setup.json5_edit import DoesNotFit

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from bot.channels.endpoint import cause_of
 from bot.plans import Plans
-from bot.settings.accounts import LOOPBACK, Account, Webhook
-from bot.settings.json5 import at
+from bot.settings.accounts import Account, Webhook
+from bot.settings.fields import LOOPBACK
 from bot.settings.load import Settings
 from bot.settings.openclaw import Install
 from bot.skill import NAME, SKILL, heedless_heartbeats, lists_without_it, skill_path
@@ -18,6 +18,7 @@ from handlers.checkup.finding import Finding, failure, ok, warning
 from handlers.checkup.team import check_team
 from handlers.events import PlanTrouble
 from handlers.model.plan import Wish
+from handlers.model.untyped import at
 
 
 def check_settings(settings: Settings) -> Iterator[Finding]:
@@ -56,8 +57,7 @@ def why_unusable(account: Account, install: Install | None) -> Finding | None:
         return failure("account.incomplete", account.bot, problem=account.problem)
     if install is None:
         return None
-    keys = (key for key, identity, _ in install.bots() if identity == account.identity)
-    key = next(keys, None)
+    key = install.key_of_bot(account.identity)
     return failure("rival.openclaw", account.bot, key=key, file=install.path) if key else None
 
 

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from bot.settings.json5 import at
 from bot.settings.openclaw import Install
+from handlers.model.untyped import at
 
 NAME = "phasegate"
 SKILL, HEARTBEAT = (Path(__file__).with_name(name) for name in ("SKILL.md", "HEARTBEAT.md"))

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from cards.card import Card, note
+from cards.lists import which_card
 from handlers.events import Message
 from handlers.model.post import Kind, Post
 from handlers.model.request import Request
@@ -36,3 +37,13 @@ def refuse(ctx: Context, message: Message, key: str) -> Steps[None]:
         yield Remember(message.shared_key + " refused", message.place.bot)
         card = note(ctx.voice.say(key))
         yield Say(message.place, card, reply_to=message.message_id, urgency=ANSWER)
+
+
+def ask_which(
+    ctx: Context, message: Message, requests: list[Request], doubting: bool = True
+) -> Steps[None]:
+    if requests:
+        questions = [request.question(ctx.now) for request in requests]
+        yield from answer(ctx, message, which_card(ctx.voice, questions, doubting))
+    else:
+        yield from say(ctx, message, "answer.nothing_open")

@@ -5,11 +5,9 @@ from collections.abc import Callable
 from cards.card import Card, note
 from cards.help import help_card
 from cards.lists import OFFERS_SHOWN, Role, agents_card, history_card, status_card
-from handlers.chat.words import tags_of
+from handlers.chat.scope import scope
 from handlers.destinations import places_for, seats
 from handlers.events import Message
-from handlers.model.run import room_tag
-from handlers.requests.deciding import approver_behind
 from handlers.state import Context
 from handlers.tasks.reports import report
 
@@ -65,13 +63,6 @@ def _agents(ctx: Context, *_: object) -> Card:
 
 def _help(ctx: Context, *_: object) -> Card:
     return help_card(ctx.voice)
-
-
-def scope(ctx: Context, message: Message) -> list[str] | None:
-    """In private, an approver sees all that is theirs to decide. A chat sees its own tasks."""
-    if message.private and (approver := approver_behind(ctx, message)):
-        return tags_of(approver)
-    return [room_tag(message.place.room), room_tag(message.place.chat_key)]
 
 
 REPORTS: dict[str, Callable[[Context, Message, str], Card]] = {

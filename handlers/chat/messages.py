@@ -6,8 +6,9 @@ from handlers.chat.doubt import note_speaker
 from handlers.chat.prompts import prompt_behind
 from handlers.chat.reading import Command, Verdict, read
 from handlers.chat.relay import is_a_guest, is_for_an_agent, relay
+from handlers.chat.scope import replied_to
 from handlers.chat.steering import STEERING, on_steering
-from handlers.chat.words import on_other_words, on_prompt_reply, on_verdict, replied_to
+from handlers.chat.words import on_other_words, on_prompt_reply, on_verdict
 from handlers.destinations import is_configured
 from handlers.events import Message
 from handlers.requests.deciding import approver_behind

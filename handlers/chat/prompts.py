@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from cards.card import Mention, Verb
-from cards.request import Ending, prompt
+from cards.prompt import prompt
+from cards.request import Ending
 from handlers.chat.reading import Verdict, has_second_thoughts, is_a_question
 from handlers.events import Message, Tap
 from handlers.model.place import Place

@@ -9,11 +9,11 @@ from cards.card import Verb, note
 from cards.lists import OFFERS_SHOWN
 from cards.request import Ending
 from cards.steering import plan_trouble, steered, which_task
-from handlers.chat.answers import answer, refuse, say
-from handlers.chat.commands import scope
+from handlers.chat.answers import answer, ask_which, refuse, say
 from handlers.chat.doubt import in_doubt
 from handlers.chat.reading import read_values
-from handlers.chat.words import ask_which, replied_to, settle
+from handlers.chat.scope import replied_to, scope
+from handlers.chat.settling import settle
 from handlers.drive.steering import MODES, applies, steer
 from handlers.events import Message
 from handlers.model.plan import Wish

@@ -3,7 +3,9 @@
 from dataclasses import replace
 
 from cards.card import Action, Verb
-from cards.request import Ending, Hearing, already_settled, receipt, worded_verbs
+from cards.outcome import already_settled, receipt
+from cards.prompt import worded_verbs
+from cards.request import Ending, Hearing
 from cards.steering import steered
 from cards.text import printable
 from handlers.chat.prompts import ENDINGS, ask_for_words

@@ -4,7 +4,8 @@ from dataclasses import replace
 from datetime import timedelta
 from json import loads
 
-from cards.request import Failure, cause
+from cards.facts import cause
+from cards.request import Failure
 from cards.text import last_lines, one_line
 from handlers.drive.progress import next_look
 from handlers.events import AttemptEnded

@@ -4,7 +4,10 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from cards.card import Card
-from cards.request import Hearing, as_heard, outcome_card, question_card, with_outcomes
+from cards.outcome import outcome_card, with_outcomes
+from cards.prompt import as_heard
+from cards.question import question_card
+from cards.request import Hearing
 from handlers.destinations import places_for
 from handlers.events import Delivered, Vanished
 from handlers.model.place import Place

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import timedelta
 
-from cards.request import silence_line
+from cards.question import silence_line
 from handlers.model.request import DAY, Request
 from handlers.requests.deciding import log, tighten
 from handlers.state import Context

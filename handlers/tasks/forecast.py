@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from cards.request import Silence, cause
+from cards.facts import cause
+from cards.request import Silence
 from cards.text import one_line
 from handlers.destinations import places_for
 from handlers.drive.starts import obstacle
