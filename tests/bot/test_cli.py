@@ -31,6 +31,13 @@ async def test_check_shows_what_would_be_asked_and_changes_nothing(office, cli):
     assert "line 2" in cli("status").output
 
 
+async def test_check_reads_a_completed_copy_of_a_plan(office, cli):
+    copy = {"taskId": "a", "driver": "phasegate", "plan": "article", "status": "completed"}
+    office.write(copy | {"phases": {"write": {"status": "completed"}}})
+    checked = cli("check", "tasks/a")
+    assert (checked.exit_code, "the file is valid" in checked.output) == (0, True)
+
+
 async def test_routes_needs_no_credentials(office, cli):
     binding = {"channel": "telegram", "peer": {"kind": "group", "id": -2}}
     office.configure(
