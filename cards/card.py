@@ -6,11 +6,12 @@ Every string in a Card is plain text. Renderers add all the markup, so none can 
 import re
 from dataclasses import dataclass, field
 from enum import StrEnum
+from itertools import batched
 from typing import Literal, Self
 
 from cards.text import units
 
-Style = Literal["bold", "italic", "struck", "code", "block", "link"]
+type Style = Literal["bold", "italic", "struck", "code", "block", "link"]
 
 
 class Tone(StrEnum):
@@ -174,7 +175,7 @@ class Card:
 
 def in_pairs(buttons: tuple[Button, ...]) -> list[tuple[Button, ...]]:
     """A phone cuts the labels of three in a row."""
-    return [buttons[first : first + 2] for first in range(0, len(buttons), 2)]
+    return list(batched(buttons, 2, strict=False))
 
 
 def note(*lines: str) -> Card:

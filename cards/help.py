@@ -4,19 +4,8 @@ from cards.card import Card, Section
 from cards.wording import Voice
 
 _COMMANDS = (
-    *(
-        "status",
-        "approve",
-        "skip",
-        "back",
-        "later",
-        "mode",
-        "run",
-        "pause",
-        "resume",
-        "stop",
-        "retry",
-    ),
+    *("status", "approve", "skip", "back", "later"),
+    *("mode", "run", "pause", "resume", "stop", "retry"),
     *("history", "agents", "id", "help"),
 )
 

@@ -13,6 +13,7 @@ from cards.wording import Voice
 # Telegram takes 4096 units. The rest is room for the title and for outcomes that replace offers.
 _ROOM = 3300
 _PHASES_SHOWN = 12
+_SECTIONS_SHOWN = 20
 OFFERS_SHOWN = 8
 _END_TONES = {"completed": Tone.GOOD, "failed": Tone.ALERT, "stopped": Tone.MUTED}
 
@@ -119,10 +120,8 @@ def which_card(voice: Voice, questions: list[Question], in_doubt: bool) -> Card:
 
 
 def noted_card(voice: Voice, question: Question, words: str) -> Card:
-    title, said = (
-        voice.say("noted.title"),
-        Section(lines=(voice.say("ended.comment", comment=words),)),
-    )
+    title = voice.say("noted.title")
+    said = Section(lines=(voice.say("ended.comment", comment=words),))
     return Card(title, Tone.ASK, (said, offer(voice, question)), gist=title)
 
 
@@ -178,7 +177,7 @@ def _fit(sections: Iterable[Section]) -> list[Section]:
     for section in sections:
         size += section.size
         offers += bool(section.buttons)
-        if size > _ROOM or offers > OFFERS_SHOWN or len(shown) == 20:
+        if size > _ROOM or offers > OFFERS_SHOWN or len(shown) == _SECTIONS_SHOWN:
             break
         shown.append(section)
     return shown

@@ -12,8 +12,12 @@ def run_button(voice: Voice, verb: Verb, run_id: str, suffix: str = "") -> Butto
     return Button(voice.say(f"button.{verb}") + suffix, Action(verb, run_id))
 
 
+def steered_line(voice: Voice, verb: Verb, task: str, by: str) -> str:
+    return voice.say(f"steer.{verb}", task=task, by=by)
+
+
 def steered(voice: Voice, verb: Verb, task: str, by: str) -> Card:
-    body = Section(lines=(voice.say(f"steer.{verb}", task=task, by=by),))
+    body = Section(lines=(steered_line(voice, verb, task, by),))
     return Card(voice.say("steer.title", task=task), sections=(body,))
 
 

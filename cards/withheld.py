@@ -16,12 +16,15 @@ def withheld(voice: Voice, card: Card) -> Card:
 
 
 def _unnamed(buttons: tuple[Button, ...]) -> tuple[Button, ...]:
-    def unnamed(button: Button) -> str:
-        action = button.action
-        if action.verb is Verb.FILE:  # or it would look just like an option
-            return f"📎 {action.option}"
-        return (
-            action.subject if action.option else "".join(button.label.partition(action.target)[:2])
-        )
+    return tuple(replace(button, label=_own_words(button)) for button in buttons)
 
-    return tuple(replace(button, label=unnamed(button)) for button in buttons)
+
+def _own_words(button: Button) -> str:
+    """Of its label. What follows a request's code there is the phase's name."""
+    action = button.action
+    if action.verb is Verb.FILE:  # or it would look just like an option
+        return f"📎 {action.option}"
+    if action.option:
+        return action.subject
+    verb, code, _ = button.label.partition(action.target)
+    return verb + code

@@ -57,13 +57,8 @@ class Workflow:
         for attempt in range(_TRIES):
             write_privately(self._pause, json.dumps(paused))
             detail = {"detail": f"{complaint}\n{question['detail']}".strip()}
-            answer = ask_and_wait(
-                self._client,
-                json.loads(
-                    redact(json.dumps(question | detail | self._asking, ensure_ascii=False))
-                ),
-                digest(self._key, paused, attempt),
-            )
+            shown = _redacted(question | detail | self._asking)
+            answer = ask_and_wait(self._client, shown, digest(self._key, paused, attempt))
             self._pause.unlink()
             typed = question.get("freeText") and answer.get("choice")
             if complaint := why_unsafe(self._file.read_text("utf-8-sig"), typed) if typed else "":
@@ -101,6 +96,10 @@ class Workflow:
             raise UserError(
                 f"lobster {verb} ended with status {done.returncode} and no result."
             ) from None
+
+
+def _redacted(question: Json) -> Json:
+    return dict(json.loads(redact(json.dumps(question, ensure_ascii=False))))
 
 
 def _complaint(envelope: Json) -> str:

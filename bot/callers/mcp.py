@@ -58,9 +58,8 @@ def server(longest_wait: float) -> MCPServer:
         """Wait for the answer to an ask, or until a phase may start. If pending, call again."""
         if id:
             client = Client()
-            return client.call("GET", f"/v1/asks/{quote(id, safe='')}") | client.answer_to(
-                id, longest_wait
-            )
+            asked = client.call("GET", f"/v1/asks/{quote(id, safe='')}")
+            return asked | client.answer_to(id, longest_wait)
         if file and phase:
             return Client().gate(file, phase, longest_wait)
         raise UserError("Give the id of an ask, or a file and a phase.")

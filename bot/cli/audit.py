@@ -15,15 +15,8 @@ _COLUMNS = (
     *("taskId", "phase", "phaseName", "agentId", "voided", "path"),
 )
 _IN_TABLE = (
-    "decidedAt",
-    "id",
-    "status",
-    "decidedBy",
-    "via",
-    "taskId",
-    "phaseName",
-    "comment",
-    "voided",
+    *("decidedAt", "id", "status", "decidedBy", "via"),
+    *("taskId", "phaseName", "comment", "voided"),
 )
 
 

@@ -1,11 +1,11 @@
 from pathlib import Path
-from typing import Literal
 lazy import asyncio
 
 import click
 
 lazy from bot.demo.terminal import play
 lazy from bot.demo.web.launch import launch
+lazy from cards.wording import Language
 
 
 @click.command()
@@ -29,7 +29,7 @@ lazy from bot.demo.web.launch import launch
 def demo(
     team: Path | None,
     channel: str,
-    language: Literal["zh", "en"],
+    language: Language,
     web: bool,
     port: int | None,
     no_open: bool,

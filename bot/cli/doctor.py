@@ -29,9 +29,10 @@ def doctor(tap: bool, agent: str | None, wait: float, listen: int, as_json: bool
     Safe beside a running bot. The exit status is 1 after a failure, and 0 with warnings only.
     """
     settings = current_settings()
-    console = Console(SetupVoice.of(settings.team.voice), aside=as_json)
+    console = Console(settings.team.voice, aside=as_json)
     agent = agent and chosen_agent(console, settings.team, agent)
-    physician, findings = Doctor(settings), list["Finding"]()
+    physician = Doctor(settings)
+    findings: list[Finding] = []
 
     def note(new: Iterable[Finding]) -> None:
         for finding in new:

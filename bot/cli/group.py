@@ -8,7 +8,6 @@ lazy from bot.setup.group import create_group
 lazy from bot.setup.group_order import Directory
 lazy from bot.setup.json5_edit import written
 lazy from bot.setup.seating import bindings_for, chosen_agent
-lazy from cards.wording.setup import SetupVoice
 lazy from handlers.checkup.finding import ok
 lazy from handlers.model.place import Place
 
@@ -44,7 +43,7 @@ def group(
     if not name.strip():
         raise click.UsageError("Give the group a name.")
     settings = current_settings()
-    console = Console(SetupVoice.of(settings.team.voice))
+    console = Console(settings.team.voice)
     agent = chosen_agent(console, settings.team, agent)
     order = Directory(console, settings).order(
         name.strip(), agent, account=account, people=people, bots=bots, owner=owner, manager=manager

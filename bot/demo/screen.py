@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import batched
 from typing import Any
 
 import click
@@ -39,10 +40,7 @@ class Screen:
                 lines += _files(message)
             keys = [self._number(message, button) for button in message.buttons]
             lines += [""] * bool(keys)
-            lines += [
-                "   ".join(keys[n : n + _KEYS_IN_A_ROW])
-                for n in range(0, len(keys), _KEYS_IN_A_ROW)
-            ]
+            lines += map("   ".join, batched(keys, _KEYS_IN_A_ROW, strict=False))
             self._drawn[message.id] = message.text
             click.secho(self._voice.say("demo.edited" if edited else "demo.sent"), fg="cyan")
             click.echo(frame(lines))

@@ -195,7 +195,7 @@ class TelegramAccount(_Account):
         return self.model_copy(update={"bot_token": SecretStr(token)})
 
 
-Account = FeishuAccount | TelegramAccount
+type Account = FeishuAccount | TelegramAccount
 
 
 def _unset(value: str, name: str) -> str | None:

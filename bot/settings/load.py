@@ -93,6 +93,10 @@ def load_settings(process_environment: Mapping[str, str], folder: Path) -> Setti
     )
 
 
+def usual_config_file(folder: Path, home: Path) -> Path | None:
+    return next(filter(Path.exists, (folder / CONFIG_FILE, home / CONFIG_FILE)), None)
+
+
 def _secrets_of(install: Install | None) -> list[str]:
     """An agent can read them all, and may repeat one in its answer."""
     if install is None:
@@ -104,6 +108,4 @@ def _secrets_of(install: Install | None) -> list[str]:
 def _config_file(env: Environment, folder: Path, home: Path) -> Path | None:
     if env.phasegate_config:
         return folder / expanduser(env.phasegate_config)
-    return next(
-        (place / CONFIG_FILE for place in (folder, home) if (place / CONFIG_FILE).exists()), None
-    )
+    return usual_config_file(folder, home)

@@ -7,6 +7,7 @@ import click
 
 from bot.errors import UserError
 from bot.logs import keep_secret, redact
+from cards.wording import Voice
 from cards.wording.setup import SetupVoice
 from handlers.checkup.finding import Finding
 
@@ -17,8 +18,8 @@ _YES, _NO = ("y", "yes", "是", "好"), ("n", "no", "否", "不")
 class Console:
     """A question takes a line of standard input. With none left, it takes its default."""
 
-    def __init__(self, voice: SetupVoice, *, asks: bool = True, aside: bool = False) -> None:
-        self.voice = voice
+    def __init__(self, voice: Voice, *, asks: bool = True, aside: bool = False) -> None:
+        self.voice = SetupVoice(voice.language, voice.zone)
         self._asks = asks
         self._aside = aside  # standard output is kept for JSON
 

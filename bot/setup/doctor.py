@@ -26,6 +26,8 @@ from bot.setup.trial_by_api import run_trial_by_api
 from handlers.checkup.finding import Finding, any_failed, failure, ok, warning
 from handlers.model.place import Place
 
+_TAKES_A_CARD = ("chat.member", "chat.person", "chat.hears", "chat.privacy", "chat.unknown")
+
 
 class Doctor:
     def __init__(self, settings: Settings) -> None:
@@ -92,10 +94,8 @@ class Doctor:
                 place: await self._chat(account, probe, place) for place in self._seats(account)
             }
         if not any_failed(findings):
-            usable = ("chat.member", "chat.person", "chat.hears", "chat.privacy", "chat.unknown")
-            self._reachable[account.bot] = [
-                p for p, found in chats.items() if found.check in usable
-            ]
+            usable = [place for place, found in chats.items() if found.check in _TAKES_A_CARD]
+            self._reachable[account.bot] = usable
         return [*findings, *chats.values()]
 
     def _link(self, account: Account) -> Finding:

@@ -11,7 +11,7 @@ from dotenv.parser import parse_stream
 
 from bot.errors import UserError
 from bot.home import write_privately
-from bot.settings.load import CONFIG_FILE, Settings, load_settings
+from bot.settings.load import CONFIG_FILE, Settings, load_settings, usual_config_file
 from bot.settings.variables import Variables, read_text, values_in
 from bot.setup.json5_edit import with_added
 
@@ -33,9 +33,10 @@ class SettingsFiles:
         variables = self.variables()
         self.home = variables.home
         named = variables.values.get("PHASEGATE_CONFIG")
-        usual = [place / CONFIG_FILE for place in (folder, self.home)]
-        existing = next((path for path in usual if path.exists()), usual[0 if here else 1])
-        self.config = folder / Path(named).expanduser() if named else existing
+        usual = (
+            usual_config_file(folder, self.home) or (folder if here else self.home) / CONFIG_FILE
+        )
+        self.config = folder / Path(named).expanduser() if named else usual
         self._dotenv = (folder if self.config.parent == folder else self.home) / ".env"
 
     def variables(self) -> Variables:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import batched
 from urllib.parse import quote, urlencode
 
 from bot.callers.client import digest
@@ -104,7 +105,7 @@ def _batches(ids: list[str]) -> Iterable[list[str]]:
     for id_type in dict.fromkeys(map(_id_type, ids)):
         alike = [each for each in ids if _id_type(each) == id_type]
         size = _BOTS_A_CALL if id_type == "app_id" else _PEOPLE_A_CALL
-        yield from (alike[start : start + size] for start in range(0, len(alike), size))
+        yield from map(list, batched(alike, size, strict=False))
 
 
 def _id_type(member: str) -> str:

@@ -18,7 +18,7 @@ from handlers.events import ChatEvent, Started
 from handlers.steps import Result
 
 # Gives its answer to an event that is meant for it, and None to any other.
-Claim = Callable[[ChatEvent], list[Result] | None]
+type Claim = Callable[[ChatEvent], list[Result] | None]
 
 _RECONNECTIONS = 3
 _CONNECT_SECONDS = 60

@@ -12,7 +12,14 @@ from bot.settings.accounts import Account, Webhook
 from bot.settings.fields import LOOPBACK
 from bot.settings.load import Settings
 from bot.settings.openclaw import Install
-from bot.skill import NAME, SKILL, heedless_heartbeats, lists_without_it, skill_path
+from bot.skill import (
+    NAME,
+    SKILL,
+    heedless_heartbeats,
+    heedless_skills,
+    lists_without_it,
+    skill_path,
+)
 from handlers.checkup.agents import check_agents
 from handlers.checkup.finding import Finding, failure, ok, warning
 from handlers.checkup.team import check_team
@@ -93,8 +100,7 @@ def _teaching(install: Install) -> Iterator[Finding]:
         yield ok("skill.installed", path) if current else warning("skill.differs", path)
     for key in lists_without_it(install):
         yield warning("skill.filtered", install.path, key=key, name=NAME)
-    for path in (path for home in homes for path in sorted(home.glob(f"skills/*/{SKILL.name}"))):
-        if b"task-progress" in (text := path.read_bytes()) and b"phasegate wait" not in text:
-            yield warning("skill.heedless", path)
+    for path in heedless_skills(homes):
+        yield warning("skill.heedless", path)
     for path in heedless_heartbeats(install):
         yield failure("heartbeat.heedless", path)

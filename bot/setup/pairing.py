@@ -49,6 +49,5 @@ def chat_of(message: Message) -> Place:
     """A private chat goes by its person's id. A Feishu thread is too brief to be a seat."""
     if message.private:
         return replace(message.place, chat=message.sender.ids[0], topic=None)
-    return (
-        replace(message.place, topic=None) if message.place.channel == "feishu" else message.place
-    )
+    place = message.place
+    return replace(place, topic=None) if place.channel == "feishu" else place

@@ -7,10 +7,11 @@ from typing import Any
 import segno
 lazy from lark_oapi.scene.registration import aregister_app, errors  # takes seconds
 
+from bot.settings.fields import BRANDS
 from bot.setup import scopes
 from bot.setup.console import Console
 
-_FEISHU, _LARK = "https://open.feishu.cn", "https://open.larksuite.com"
+_FEISHU, _LARK = BRANDS["feishu"], BRANDS["lark"]
 _ACCOUNTS = {_FEISHU: "https://accounts.feishu.cn", _LARK: "https://accounts.larksuite.com"}
 _WANTED = {
     "scopes": {"tenant": list(scopes.ALL)},
@@ -48,9 +49,8 @@ def register(console: Console, base_url: str, app_id: str | None, seconds: float
     except errors.AppAccessDeniedError:
         raise console.error("qr.declined") from None
     except Exception as error:  # the SDK passes on whatever its HTTP client raises
-        raise console.error(
-            "qr.failed", cause=getattr(error, "code", type(error).__name__)
-        ) from None
+        cause = getattr(error, "code", type(error).__name__)
+        raise console.error("qr.failed", cause=cause) from None
     brand = (granted.get("user_info") or {}).get("tenant_brand")
-    domain = brand if base_url in _ACCOUNTS and brand in ("feishu", "lark") else base_url
+    domain = brand if base_url in _ACCOUNTS and brand in BRANDS else base_url
     return {"appId": granted["client_id"], "appSecret": granted["client_secret"], "domain": domain}

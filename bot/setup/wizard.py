@@ -16,7 +16,6 @@ from bot.setup.line import keeping_the_ledger
 from bot.setup.meeting import Meeting
 from bot.setup.workplace import choose_workplace, find_openclaw
 from bot.skill import skill_path
-from cards.wording.setup import SetupVoice
 from handlers.checkup.finding import any_failed
 
 
@@ -25,7 +24,7 @@ class Wizard:
 
     def __init__(self, answers: Answers, files: SettingsFiles) -> None:
         settings, asks = files.load(), not (answers.defaults or answers.secret_stdin)
-        self.console = Console(SetupVoice.of(settings.team.voice), asks=asks)
+        self.console = Console(settings.team.voice, asks=asks)
         self._answers = answers
         self._editor = Editor(self.console, files, settings)
 

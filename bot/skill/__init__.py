@@ -23,8 +23,16 @@ def lists_without_it(install: Install) -> dict[str, list[str]]:
 
 
 def heedless_heartbeats(install: Install) -> list[Path]:
-    """Those that advance tasks, and know nothing of the gate."""
-    files = (file for folder in install.workspaces for file in sorted(folder.glob("HEARTBEAT*.md")))
+    return _heedless(install.workspaces, "HEARTBEAT*.md")
+
+
+def heedless_skills(homes: list[Path]) -> list[Path]:
+    return _heedless(homes, f"skills/*/{SKILL.name}")
+
+
+def _heedless(folders: list[Path], pattern: str) -> list[Path]:
+    """The instructions that advance tasks, and know nothing of the gate."""
+    files = (file for folder in folders for file in sorted(folder.glob(pattern)))
     return [
         file
         for file in files

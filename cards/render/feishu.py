@@ -6,7 +6,7 @@ from typing import Any
 from cards.card import Button, Card, Form, Section, Span, Tone, Verb, in_pairs
 from cards.text import guard_links
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 
 WORDS = "words"  # the name of the text box
 _TEMPLATES = {

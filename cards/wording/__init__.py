@@ -7,7 +7,7 @@ from typing import Literal
 from cards.text import one_line
 from cards.wording import en, zh
 
-Language = Literal["zh", "en"]
+type Language = Literal["zh", "en"]
 PHRASES: dict[Language, dict[str, str]] = {"zh": zh.PHRASES, "en": en.PHRASES}
 
 _UNITS = (("days", 86400), ("hours", 3600), ("minutes", 60), ("seconds", 1))

@@ -1,7 +1,5 @@
 """What `init`, `doctor` and `group` say."""
 
-from typing import Self
-
 from cards.text import one_line
 from cards.wording import Language, Voice, setup_en, setup_zh
 
@@ -11,10 +9,6 @@ _LONGEST_VALUE = 1000
 
 class SetupVoice(Voice):
     """The bot's voice, with more phrases."""
-
-    @classmethod
-    def of(cls, voice: Voice) -> Self:
-        return cls(voice.language, voice.zone)
 
     def say(self, key: str, /, **values: object) -> str:
         if (phrase := SETUP_PHRASES[self.language].get(key)) is None:

@@ -15,9 +15,14 @@ def answered_by_another_bot(ctx: Context, message: Message, suffix: str = "") ->
     return ctx.state.recall(message.shared_key + suffix) not in (None, message.place.bot)
 
 
+def claim(message: Message) -> Remember:
+    """From here on, our other bots leave this message alone."""
+    return Remember(message.shared_key, message.place.bot)
+
+
 def answer(ctx: Context, message: Message, card: Card, about: Request | None = None) -> Steps[None]:
     """A card that offers requests, or is `about` one, is kept: it may be tapped or replied to."""
-    yield Remember(message.shared_key, message.place.bot)
+    yield claim(message)
     kind, ids = (Kind.REMINDER, (about.id,)) if about else (Kind.LIST, card.request_ids)
     if ids:
         post = Post(message.key, kind, message.place, ids, ctx.now, card, message.message_id)

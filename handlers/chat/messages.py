@@ -32,16 +32,7 @@ def on_message(ctx: Context, message: Message) -> Steps[None]:
     if command.name == "id":
         yield from answer(ctx, message, id_card(ctx, message))
     elif not welcome:
-        ours = command.name in (*REPORTS, *STEERING)
-        if (
-            message.private
-            and is_a_guest(ctx, message)
-            and is_for_an_agent(ctx, message)
-            and not ours
-        ):
-            yield from relay(ctx, message)
-        elif message.private or command.name in REPORTS:
-            yield from refuse(ctx, message, "answer.unknown_chat")
+        yield from _from_an_unknown_chat(ctx, message, command)
     elif command.name in REPORTS:
         yield from answer(ctx, message, REPORTS[command.name](ctx, message, command.argument))
     elif command.name in STEERING:
@@ -53,3 +44,12 @@ def on_message(ctx: Context, message: Message) -> Steps[None]:
     else:
         yield from on_other_words(ctx, message)
         yield from note_speaker(ctx, message)
+
+
+def _from_an_unknown_chat(ctx: Context, message: Message, command: Command) -> Steps[None]:
+    """A guest may talk to an agent in private, and do nothing else."""
+    may_talk = message.private and is_a_guest(ctx, message) and is_for_an_agent(ctx, message)
+    if may_talk and command.name not in (*REPORTS, *STEERING):
+        yield from relay(ctx, message)
+    elif message.private or command.name in REPORTS:
+        yield from refuse(ctx, message, "answer.unknown_chat")

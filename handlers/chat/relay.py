@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from cards.card import note
 from cards.prose import answer_cards
 from handlers.access import forbidding_rule
-from handlers.chat.answers import refuse, say
+from handlers.chat.answers import claim, refuse, say
 from handlers.events import AgentAnswered, Message
 from handlers.model.roster import Access, Peer
 from handlers.requests.deciding import approver_behind
@@ -54,7 +54,7 @@ def relay(ctx: Context, message: Message) -> Steps[None]:
         agent = _by_keywords(ctx, route.agent, message.text) or route.agent
         agent = agent if may_talk_to(agent) else route.agent
         session = f"agent:{agent}:{route.session_key.split(':', 2)[2]}"
-        yield Remember(message.shared_key, message.place.bot)
+        yield claim(message)
         yield Relay(message.place, message.message_id, agent, session, message.text.strip())
 
 
@@ -76,11 +76,8 @@ def _route(ctx: Context, message: Message) -> Route | None:
     router, place = ctx.team.router, message.place
     if not message.private:
         moved_from = {new: old for old, new in ctx.state.moves().items()}
-        inbounds = [
-            Inbound.at(replace(place, chat=c))
-            for c in (place.chat, moved_from.get(place.chat))
-            if c
-        ]
+        chats = filter(None, (place.chat, moved_from.get(place.chat)))
+        inbounds = [Inbound.at(replace(place, chat=chat)) for chat in chats]
     else:  # OpenClaw knows a Feishu user by the open id, and our settings may use another
         ids = sorted(message.sender.ids, key=lambda user: not user.startswith("ou_"))
         inbounds = [Inbound(place.channel, place.account, Peer(kind="direct", id=i)) for i in ids]
@@ -88,9 +85,8 @@ def _route(ctx: Context, message: Message) -> Route | None:
     scope = router.session.dm_scope or "per-account-channel-peer"
     router = replace(router, session=router.session.model_copy(update={"dm_scope": scope}))
     routes = [route for inbound in inbounds if (route := router.resolve(inbound))]
-    return next(
-        (r for r in routes if r.matched_by == "binding.peer"), routes[0] if routes else None
-    )
+    by_peer = [route for route in routes if route.matched_by == "binding.peer"]
+    return next(iter(by_peer or routes), None)
 
 
 def _by_keywords(ctx: Context, bound: str, text: str) -> str | None:

@@ -7,7 +7,7 @@ from cards.outcome import already_settled, receipt
 from cards.request import Ending
 from cards.text import printable
 from handlers.asks.choosing import choice_in
-from handlers.chat.answers import answer, refuse
+from handlers.chat.answers import answer, claim, refuse
 from handlers.chat.prompts import ask_for_words
 from handlers.chat.reading import span_in
 from handlers.events import Message
@@ -24,24 +24,20 @@ from handlers.requests.deciding import (
 )
 from handlers.requests.snooze import USUAL_SECONDS, snooze
 from handlers.state import Context
-from handlers.steps import Remember, Steps
+from handlers.steps import Steps
 
 
 def settle(
     ctx: Context, message: Message, request: Request, ending: Ending | None, comment: str = ""
 ) -> Steps[None]:
+    """An `ending` of None puts the request off."""
     approver = approver_behind(ctx, message)
     if not request.is_open:
-        yield from answer(ctx, message, note(already_settled(ctx.voice, request.outcome)))
+        yield from too_late(ctx, message, request)
     elif approver is None or not may_decide(approver, request):
         yield from refuse_to_decide(ctx, message, why_refused(approver, request))
-    elif (
-        ending in (None, Ending.SENT_BACK)
-        and message.reply_to
-        and not message.text.startswith("/")
-        and choice_in(request.brief, message.text)
-    ):
-        yield from settle(ctx, message, request, Ending.APPROVED, message.text)  # an option's words
+    elif ending in (None, Ending.SENT_BACK) and _answers_its_question(message, request):
+        yield from settle(ctx, message, request, Ending.APPROVED, message.text)
     elif ending is None:
         span = span_in(comment)
         words = yield from snooze(ctx, request, span or USUAL_SECONDS, name_of(approver, message))
@@ -53,18 +49,26 @@ def settle(
         words = ctx.voice.say("answer.no_way_back", phase=request.brief.phase, code=request.id)
         yield from answer(ctx, message, note(words), about=request)
     elif ending is Ending.SENT_BACK and not comment.strip():
-        yield Remember(message.shared_key, message.place.bot)
+        yield claim(message)
         yield from ask_for_words(
             ctx, message, request, Verb.SEND_BACK, message.place, message.private
         )
-    else:
-        decision = _decision(ctx, approver, message, request, ending, comment)
-        if decision is None:
-            words = ctx.voice.say("answer.choose", phase=request.brief.phase, code=request.id)
-            yield from answer(ctx, message, note(words), about=request)
-            return
+    elif decision := _decision(ctx, approver, message, request, ending, comment):
         request = yield from decide(ctx, request, decision)
         yield from answer(ctx, message, note(receipt(ctx.voice, request.outcome)))
+    else:
+        words = ctx.voice.say("answer.choose", phase=request.brief.phase, code=request.id)
+        yield from answer(ctx, message, note(words), about=request)
+
+
+def too_late(ctx: Context, message: Message, request: Request) -> Steps[None]:
+    yield from answer(ctx, message, note(already_settled(ctx.voice, request.outcome)))
+
+
+def _answers_its_question(message: Message, request: Request) -> bool:
+    """An option may itself read "later" or "redo"."""
+    is_a_reply = message.reply_to and not message.text.startswith("/")
+    return bool(is_a_reply and choice_in(request.brief, message.text))
 
 
 def _decision(

@@ -8,8 +8,8 @@ from functools import partial
 from cards.card import Verb, note
 from cards.lists import OFFERS_SHOWN
 from cards.request import Ending
-from cards.steering import plan_trouble, steered, which_task
-from handlers.chat.answers import answer, ask_which, refuse, say
+from cards.steering import plan_trouble, steered_line, which_task
+from handlers.chat.answers import answer, ask_which, claim, refuse, say
 from handlers.chat.doubt import in_doubt
 from handlers.chat.reading import read_values
 from handlers.chat.scope import replied_to, scope
@@ -22,7 +22,7 @@ from handlers.model.team import Approver
 from handlers.requests.codes import CODE
 from handlers.requests.deciding import approver_behind, name_of
 from handlers.state import Context
-from handlers.steps import ReadPlan, Remember, Steps
+from handlers.steps import ReadPlan, Steps
 from handlers.tasks.reports import report
 
 _CLOCKS_DIFFER = timedelta(minutes=1)  # the platform's and ours
@@ -64,8 +64,8 @@ def _change(
     elif len(verbs) == len(allowed) == 1 and sure and _is_clear(message, allowed[0], runs):
         by = name_of(approver, message)
         yield from steer(ctx, allowed[0], verbs[0], by)
-        lines = steered(ctx.voice, verbs[0], allowed[0].name, by).sections[0].lines
-        yield from answer(ctx, message, note(*lines))
+        done = steered_line(ctx.voice, verbs[0], allowed[0].name, by)
+        yield from answer(ctx, message, note(done))
     else:
         reports = {run.id: report(run, [], ctx.now) for run in allowed[: OFFERS_SHOWN + 1]}
         yield from answer(ctx, message, which_task(ctx.voice, verbs, reports))
@@ -124,7 +124,7 @@ def _run(ctx: Context, message: Message, approver: Approver, argument: str) -> S
     elif values is None:
         yield from answer(ctx, message, plan_trouble(ctx.voice, plan, "usage", ""))
     else:
-        yield Remember(message.shared_key, message.place.bot)
+        yield claim(message)
         yield ReadPlan(Wish(plan, values, approver.key, message.place, message.message_id))
 
 

@@ -6,7 +6,7 @@ from cards.card import Action, Verb
 from cards.outcome import already_settled, receipt
 from cards.prompt import worded_verbs
 from cards.request import Ending, Hearing
-from cards.steering import steered
+from cards.steering import steered, steered_line
 from cards.text import printable
 from handlers.chat.prompts import ENDINGS, ask_for_words
 from handlers.destinations import is_trusted
@@ -70,17 +70,15 @@ def _press(
 ) -> Steps[Toast]:
     verb, brief, words = action.verb, request.brief, tap.words.strip()
     if verb is Verb.LATER:
-        return Toast(
-            (yield from snooze(ctx, request, USUAL_SECONDS, name_of(approver, tap))), "success"
-        )
+        until = yield from snooze(ctx, request, USUAL_SECONDS, name_of(approver, tap))
+        return Toast(until, "success")
     if verb is Verb.FILE:
         exhibit = brief.exhibits[action.option - 1]
         yield SendFile(post.where, exhibit, tap.message_id)
         return Toast(ctx.voice.say("file.coming", name=exhibit.name), "info")
     if verb.takes_words and not words:
-        yield from ask_for_words(
-            ctx, tap, request, verb, post.where, post.private or post.place.is_person
-        )
+        private = post.private or post.place.is_person
+        yield from ask_for_words(ctx, tap, request, verb, post.where, private)
         return Toast(ctx.voice.say("prompt.sent"), "info")
 
     decision = decision_by(ctx, approver, tap, ENDINGS[verb], words)
@@ -109,9 +107,8 @@ def _tapped_post(ctx: Context, tap: Tap, request: Request) -> Post | None:
     key = tap.place.message_key(tap.message_id)
     if known := ctx.state.post_at(key):
         here = known.where.chat_key == tap.place.chat_key
-        return (
-            known if here and request.id in known.request_ids and is_trusted(ctx, known) else None
-        )
+        offers_it = request.id in known.request_ids and is_trusted(ctx, known)
+        return known if here and offers_it else None
     for post in ctx.state.posts_of(request.id):
         if post.where.chat_key == tap.place.chat_key and is_trusted(ctx, post):
             # A send that timed out may have arrived all the same. That copy counts as well.
@@ -131,7 +128,8 @@ def _steer(ctx: Context, tap: Tap, action: Action) -> Steps[None]:
     elif approver is None or not may(approver, run.agent):
         yield Toast(ctx.voice.say("steer.stranger"))
     else:
-        yield from steer(ctx, run, action.verb, name_of(approver, tap))
-        card = steered(ctx.voice, action.verb, run.name, name_of(approver, tap))
+        by = name_of(approver, tap)
+        yield from steer(ctx, run, action.verb, by)
+        card = steered(ctx.voice, action.verb, run.name, by)
         yield Say(tap.place, card, replaces=tap.message_id, urgency=TIDY_UP)
-        yield Toast(card.sections[0].lines[0], "success", card)
+        yield Toast(steered_line(ctx.voice, action.verb, run.name, by), "success", card)

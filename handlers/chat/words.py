@@ -2,7 +2,6 @@
 
 from cards.card import note
 from cards.lists import OFFERS_SHOWN, noted_card
-from cards.outcome import already_settled
 from cards.request import Ending
 from handlers.chat.answers import answer, ask_which, refuse, say
 from handlers.chat.doubt import in_doubt, just_closed
@@ -10,7 +9,7 @@ from handlers.chat.prompts import reply_to_prompt
 from handlers.chat.reading import Command, Verdict
 from handlers.chat.relay import continues_a_talk, is_for_an_agent, relay
 from handlers.chat.scope import replied_to, tags_of
-from handlers.chat.settling import refuse_to_decide, settle
+from handlers.chat.settling import refuse_to_decide, settle, too_late
 from handlers.events import Message
 from handlers.model.post import Post
 from handlers.model.request import Request
@@ -75,25 +74,22 @@ def on_prompt_reply(
 ) -> Steps[None]:
     """Here any words may decide, so those that could mean something else must not."""
     [request], _ = replied_to(ctx, message)
-    approver, said = (
-        approver_behind(ctx, message),
-        meaning if isinstance(meaning, Verdict) else None,
-    )
+    approver = approver_behind(ctx, message)
+    said = meaning if isinstance(meaning, Verdict) else None
     verdict = reply_to_prompt(ctx, message, prompt, request, said)
     if approver is None or not may_decide(approver, request):
         if said:
             yield from refuse_to_decide(ctx, message, why_refused(approver, request))
     elif verdict and meaning is None and _is_a_note(request, verdict):
         yield from keep_note(request, approver, verdict.comment)
-        yield from answer(
-            ctx, message, noted_card(ctx.voice, request.question(ctx.now), verdict.comment)
-        )
+        card = noted_card(ctx.voice, request.question(ctx.now), verdict.comment)
+        yield from answer(ctx, message, card)
     elif verdict and not isinstance(meaning, Command):
         yield from on_verdict(ctx, message, verdict)
     elif request.is_open:
         yield from ask_which(ctx, message, [request])
     else:
-        yield from answer(ctx, message, note(already_settled(ctx.voice, request.outcome)))
+        yield from too_late(ctx, message, request)
 
 
 def _is_a_note(request: Request, verdict: Verdict) -> bool:
@@ -118,7 +114,7 @@ def _on_bare_word(ctx: Context, message: Message, verdict: Verdict, addressed: b
     elif message.private and (elsewhere := _open_for(ctx, approver)):
         yield from ask_which(ctx, message, elsewhere)
     elif closed := just_closed(ctx, message):
-        yield from answer(ctx, message, note(already_settled(ctx.voice, closed[-1].outcome)))
+        yield from too_late(ctx, message, closed[-1])
     elif addressed:
         yield from say(ctx, message, "answer.nothing_open")
 
@@ -131,11 +127,8 @@ def _only_in_its_thread(ctx: Context, message: Message) -> bool:
 
 def _open_successor(ctx: Context, request: Request) -> Request | None:
     """The request itself or, if it was withdrawn, the one that now stands for its phase."""
-    line = (
-        ctx.state.requests_of(request.run_id)
-        if request.withdrawal and not request.ask
-        else [request]
-    )
+    may_have_one = request.withdrawal and not request.ask
+    line = ctx.state.requests_of(request.run_id) if may_have_one else [request]
     return next((r for r in line if r.is_open and r.phase_key == request.phase_key), None)
 
 

@@ -6,6 +6,7 @@ from posixpath import normpath
 from typing import Any
 
 from handlers.checkup.finding import Finding, failure, warning
+from handlers.model.untyped import at
 
 
 def check_agents(file: str, agents: Mapping[str, Any], shared_tools: Any) -> Iterator[Finding]:
@@ -34,5 +35,5 @@ def _allowed_and_denied(allowing: Any, *denying: Any) -> str:
 
 
 def _listed(tools: Any, key: str) -> list[str]:
-    names = tools.get(key) if isinstance(tools, dict) else None
+    names = at(tools, key)
     return [str(name).lower() for name in names] if isinstance(names, list) else []

@@ -6,7 +6,7 @@ from typing import Literal
 from cards.text import one_line
 from cards.wording.setup import SetupVoice
 
-Level = Literal["ok", "warning", "failure"]
+type Level = Literal["ok", "warning", "failure"]
 
 
 @dataclass(frozen=True)

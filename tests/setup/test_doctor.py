@@ -273,7 +273,7 @@ async def test_openclaws_bots_and_chats(office, faults):
 def local_faults(office):
     settings = office.settings({})
     found = [each for each in check_settings(settings) if each.level != "ok"]
-    voice = SetupVoice.of(settings.team.voice)
+    voice = SetupVoice(settings.team.voice.language, settings.team.voice.zone)
     assert all(each.text(voice) and each.fix(voice) for each in found)
     return {each.check for each in found}
 

@@ -14,7 +14,7 @@ from bot.sandbox.refusals import explain
 from bot.settings.accounts import FeishuAccount
 from cards.wording.web_demo import PHRASES
 
-Role = Literal["approver", "bystander"]
+type Role = Literal["approver", "bystander"]
 
 _STRIDE_MINUTES = 5
 
