@@ -162,11 +162,11 @@ class Card:
 
     @property
     def buttons(self) -> tuple[Button, ...]:
-        return tuple(button for section in self.sections for button in section.buttons)
+        return tuple(*section.buttons for section in self.sections)
 
     @property
     def pictures(self) -> tuple[Exhibit, ...]:
-        return tuple(picture for section in self.sections for picture in section.pictures)
+        return tuple(*section.pictures for section in self.sections)
 
     @property
     def request_ids(self) -> tuple[str, ...]:

@@ -44,7 +44,7 @@ class TaskReport:
 
 def status_card(voice: Voice, reports: list[TaskReport], asks: list[Question], more: bool) -> Card:
     sections = [offer(voice, question) for question in asks]
-    sections += [section for report in reports for section in task_sections(voice, report)]
+    sections += [*task_sections(voice, report) for report in reports]
     return Card(voice.say("status.title"), sections=fit_tasks(voice, sections, more))
 
 

@@ -78,7 +78,7 @@ def _inline(tokens: list[Token], styles: tuple[Style, ...]) -> Iterator[Span]:
 def _pages(spans: Iterator[Span]) -> Iterator[list[Span]]:
     page: list[Span] = []
     size = 0
-    for span in (piece for whole in spans for piece in _pieces(whole)):
+    for span in (*_pieces(whole) for whole in spans):
         cost = units(span.text) + _SPAN_COST * bool(span.styles) + 8 * span.text.count("\n")
         if page and size + cost > _ROOM:
             yield page

@@ -9,8 +9,6 @@ from cards.wording import Voice
 
 _BODY_UNITS = 3850  # Telegram takes 4096, with the title
 _FILE_LABEL = 16
-
-
 _ANSWERS = {"approve": Verb.APPROVE, "skip": Verb.SKIP}
 _WAYS_ON = {"retry": Verb.APPROVE, "skip": Verb.SKIP, "stop": Verb.GIVE_UP}
 
@@ -97,7 +95,7 @@ def _exhibits(brief: Brief, room: int) -> list[Section]:
     """These give way first: a card that is too long goes out with none of its text."""
     pictures = tuple(each for each in brief.exhibits if each.is_picture)
     names = [f"📎 {one_line(e.name, 60)} · {size_in_words(e.size)}" for e in brief.exhibits]
-    whole = [line for n, e in zip(names, brief.exhibits, strict=True) for line in (n, *e.excerpt)]
+    whole = [*(name, *each.excerpt) for name, each in zip(names, brief.exhibits, strict=True)]
     sections = (Section(lines=tuple(lines), pictures=pictures) for lines in (whole, names))
     fitting = next((each for each in sections if each.size <= room), Section(pictures=pictures))
     return [fitting] if fitting.lines or pictures else []

@@ -62,7 +62,7 @@ def load_settings(process_environment: Mapping[str, str], folder: Path) -> Setti
     config = read_config(file, variables.values) if file else Config()
     beside_file = file.parent if file else folder
     accounts = all_accounts(config.channels, env, beside_file)
-    secrets = [secret for account in accounts for secret in account.secrets]
+    secrets = [*account.secrets for account in accounts]
     accounts = [account for account in accounts if account.enabled]
     install = gateway = None
     if config.openclaw:

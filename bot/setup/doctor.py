@@ -67,9 +67,7 @@ class Doctor:
 
     async def _connections(self, rival_seconds: int) -> list[Finding]:
         accounts = (self._account(account, rival_seconds) for account in self._settings.accounts)
-        return [
-            each for found in await asyncio.gather(*accounts, self._gateway()) for each in found
-        ]
+        return [*found for found in await asyncio.gather(*accounts, self._gateway())]
 
     async def _account(self, account: Account, rival_seconds: int) -> list[Finding]:
         if unusable := why_unusable(account, self._settings.install):

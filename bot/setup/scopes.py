@@ -49,5 +49,5 @@ async def lacking(api: FeishuApi, wanted: Iterable[str]) -> list[str]:
         for scope in listed
         if scope["grant_status"] == _GRANTED and scope.get("scope_type") != "user"
     }
-    granted |= {given for scope in granted for given in _ALSO_GIVES.get(scope, ())}
+    granted |= {*_ALSO_GIVES.get(scope, ()) for scope in granted}
     return [scope for scope in wanted if scope not in granted]

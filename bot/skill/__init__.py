@@ -32,7 +32,7 @@ def heedless_skills(homes: list[Path]) -> list[Path]:
 
 def _heedless(folders: list[Path], pattern: str) -> list[Path]:
     """The instructions that advance tasks, and know nothing of the gate."""
-    files = (file for folder in folders for file in sorted(folder.glob(pattern)))
+    files = (*sorted(folder.glob(pattern)) for folder in folders)
     return [
         file
         for file in files

@@ -29,7 +29,7 @@ def check_agents(file: str, agents: Mapping[str, Any], shared_tools: Any) -> Ite
 
 
 def _allowed_and_denied(allowing: Any, *denying: Any) -> str:
-    denied = [pattern for tools in denying for pattern in _listed(tools, "deny")]
+    denied = [*_listed(tools, "deny") for tools in denying]
     allowed = (*_listed(allowing, "allow"), *_listed(allowing, "alsoAllow"))
     return ", ".join(t for t in allowed if any(fnmatchcase(t, pattern) for pattern in denied))
 
