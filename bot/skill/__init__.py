@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from bot.settings.json5 import at
 from bot.settings.openclaw import Install
+from handlers.model.untyped import at
 
 NAME = "phasegate"
 SKILL, HEARTBEAT = (Path(__file__).with_name(name) for name in ("SKILL.md", "HEARTBEAT.md"))
@@ -23,8 +23,16 @@ def lists_without_it(install: Install) -> dict[str, list[str]]:
 
 
 def heedless_heartbeats(install: Install) -> list[Path]:
-    """Those that advance tasks, and know nothing of the gate."""
-    files = (file for folder in install.workspaces for file in sorted(folder.glob("HEARTBEAT*.md")))
+    return _heedless(install.workspaces, "HEARTBEAT*.md")
+
+
+def heedless_skills(homes: list[Path]) -> list[Path]:
+    return _heedless(homes, f"skills/*/{SKILL.name}")
+
+
+def _heedless(folders: list[Path], pattern: str) -> list[Path]:
+    """The instructions that advance tasks, and know nothing of the gate."""
+    files = (*sorted(folder.glob(pattern)) for folder in folders)
     return [
         file
         for file in files

@@ -6,6 +6,7 @@ from posixpath import normpath
 from typing import Any
 
 from handlers.checkup.finding import Finding, failure, warning
+from handlers.model.untyped import at
 
 
 def check_agents(file: str, agents: Mapping[str, Any], shared_tools: Any) -> Iterator[Finding]:
@@ -28,11 +29,11 @@ def check_agents(file: str, agents: Mapping[str, Any], shared_tools: Any) -> Ite
 
 
 def _allowed_and_denied(allowing: Any, *denying: Any) -> str:
-    denied = [pattern for tools in denying for pattern in _listed(tools, "deny")]
+    denied = [*_listed(tools, "deny") for tools in denying]
     allowed = (*_listed(allowing, "allow"), *_listed(allowing, "alsoAllow"))
     return ", ".join(t for t in allowed if any(fnmatchcase(t, pattern) for pattern in denied))
 
 
 def _listed(tools: Any, key: str) -> list[str]:
-    names = tools.get(key) if isinstance(tools, dict) else None
+    names = at(tools, key)
     return [str(name).lower() for name in names] if isinstance(names, list) else []
