@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 
 from telegram import Bot
 
-from bot.channels.channel import Channel, ChatMoved
+from bot.channels.channel import Channel, ChatMoved, Unreachable
 from bot.channels.telegram.channel import TelegramChannel
 from bot.channels.telegram.transport import AiohttpRequest, telegram_errors
 from bot.settings.accounts import TelegramAccount
@@ -53,13 +53,19 @@ class TelegramProbe:
         return [ok("rival.none", self._account.bot)]
 
     async def check_chat(self, place: Place) -> Finding:
-        """The typing sign is refused wherever a card would be, and leaves nothing behind."""
-        topic = int(place.topic) if place.topic and place.topic.isdigit() else None
+        """The typing sign needs the same access to a chat as a card, and leaves nothing behind."""
+        if place.topic and not place.topic.isdigit():
+            return failure("chat.absent", place)
+        topic = int(place.topic) if place.topic else None
         try:
             with telegram_errors():
                 await self._bot.send_chat_action(place.chat, "typing", message_thread_id=topic)
         except ChatMoved as moved:
             return warning("chat.moved", place, chat=moved.new_chat)
+        except Unreachable:
+            if not place.is_person:
+                raise
+            return failure("chat.not_started", place)  # also a stranger's "chat not found"
         hears_all = await self.channel.hearing(place) is Hearing.ALL
         return ok("chat.hears", place) if hears_all else warning("chat.privacy", place)
 

@@ -74,7 +74,7 @@ async def next_poll(office, group):
 
 
 async def rival_poll(office, group):
-    url = f"{office.telegram.url}/bot{group.bot.token}/getUpdates"
+    url = f"{office.telegram.url}/bot{group.bot.token}/getUpdates?timeout=1"
     await group.platform.until(lambda: group.platform.listening(group.bot))
     async with aiohttp.request("GET", url):
         pass

@@ -141,11 +141,18 @@ async def test_telegram_chats(office, faults):
     assert await faults() == {"chat.muted": "failure"}
 
 
+async def test_a_topic_that_is_no_number(office, faults):
+    peer = {"kind": "group", "id": "-1001:topic:news"}
+    binding = {"agentId": "main", "match": {"channel": "telegram", "peer": peer}}
+    office.configure("telegram", bindings=[binding])
+    assert await faults() == {"chat.absent": "failure"}
+
+
 async def test_another_program_polls_the_bot(office, command):
     office.configure("telegram")
     doctor = command("doctor")
     await office.telegram.until(lambda: office.groups["telegram"].bot.polling)
-    await call(office, "getUpdates", offset=1)
+    await call(office, "getUpdates", offset=1, timeout=1)
     assert (await doctor.end(), "有别的程序在收" in doctor.output) == (1, True)
 
 

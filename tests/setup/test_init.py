@@ -241,7 +241,8 @@ async def test_it_gives_way_to_another_program(office, command):
     bot = office.groups["telegram"].bot
     await init.code()
     await office.telegram.until(lambda: bot.polling)
-    async with aiohttp.request("GET", f"{office.telegram.url}/bot{bot.token}/getUpdates?offset=1"):
+    url = f"{office.telegram.url}/bot{bot.token}/getUpdates?offset=1&timeout=1"
+    async with aiohttp.request("GET", url):
         assert (await init.end(), "有别的程序" in init.output) == (1, True)
 
 

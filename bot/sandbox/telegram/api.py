@@ -118,7 +118,8 @@ class BotApi:
     def _send(self, bot: TelegramBot, call: methods.NewMessage, params: Json) -> Json:
         content, fields = render(call)
         room = self._room(bot, call.chat_id)
-        thread = call.message_thread_id
+        # A group without topics takes the message, and drops the thread.
+        thread = call.message_thread_id if room.forum or room.type == "private" else None
         _check_thread(room, thread)
         parent: Posted | None = None
         if reply := call.reply_parameters:
@@ -165,7 +166,7 @@ class BotApi:
         room = self.rooms.get(str(chat_id))
         private = str(chat_id).isdigit()
         if room is None or bot not in room.statuses:
-            if private:
+            if private and self._has_met(bot, int(chat_id)):
                 raise Refusal("Forbidden: bot can't initiate conversation with a user", status=403)
             raise Refusal("Bad Request: chat not found")
         if room.migrated_to:
@@ -175,6 +176,9 @@ class BotApi:
             how = "blocked by the user" if private else f"kicked from the {room.type} chat"
             raise Refusal(f"Forbidden: bot was {how}", status=403)
         return room
+
+    def _has_met(self, bot: TelegramBot, person: int) -> bool:
+        return any(bot in room.statuses and person in room.people for room in self.rooms.values())
 
     def _charge(self, bot: TelegramBot, room: Room, group_limit: Limit) -> None:
         now = self._world.now()

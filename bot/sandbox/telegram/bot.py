@@ -104,19 +104,10 @@ class TelegramBot:
         self.subscribe(call.allowed_updates)
         self._confirm(call.offset)
         limit, seconds = self._throttle(call)
-        self._open_poll, self._conflict = call, RIVAL_POLL
-        self._world.changed()
-        try:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(seconds):
-                    await self._world.wait_for(
-                        lambda: self._open_poll is not call or self.unconfirmed()
-                    )
-            if self._open_poll is not call:
-                raise Refusal(self._conflict, status=409)
-        finally:
-            if self._open_poll is call:
-                self._open_poll = None
+        if seconds and not self._queue:
+            await self._hold(call, seconds)
+        else:
+            self._world.changed()
         return [update.hand_over() for update in self.unconfirmed()[:limit]]
 
     def subscribe(self, kinds: Sequence[str] | None) -> None:
@@ -146,6 +137,22 @@ class TelegramBot:
             raise Refusal(TOO_OLD)
         query.toast = toast
         query.answered.set()
+
+    async def _hold(self, call: GetUpdates, seconds: int) -> None:
+        """Only a poll that has to wait ends another: one that is answered at once goes unseen."""
+        self._open_poll, self._conflict = call, RIVAL_POLL
+        self._world.changed()
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    await self._world.wait_for(
+                        lambda: self._open_poll is not call or self.unconfirmed()
+                    )
+            if self._open_poll is not call:
+                raise Refusal(self._conflict, status=409)
+        finally:
+            if self._open_poll is call:
+                self._open_poll = None
 
     def _confirm(self, offset: int) -> None:
         if offset < 0:

@@ -128,9 +128,14 @@ async def test_a_topic_message_looks_like_a_reply(sim, client):
 
     assert "forum_topic_created" in update["message"]["reply_to_message"]
     assert update["message"]["entities"] == [{"type": "mention", "offset": 3, "length": 9}]
-    for chat, thread in [(FORUM, 1), (GROUP, 7)]:
-        answer = await client.send(chat_id=chat, message_thread_id=thread)
-        assert "thread not found" in answer["description"]
+    general = await client.send(chat_id=FORUM, message_thread_id=1)
+    assert "thread not found" in general["description"]
+
+
+async def test_a_group_without_topics_drops_the_thread(sim, client):
+    sent = (await client.send(message_thread_id=7))["result"]
+
+    assert ("message_thread_id" in sent, sim.messages(GROUP)[0].topic) == (False, None)
 
 
 async def test_an_update_comes_again_until_a_higher_offset_confirms_it(sim, client):
@@ -159,6 +164,15 @@ async def test_the_older_of_two_polls_gets_a_conflict(sim, client):
     assert (await older)["error_code"] == 409
     newer.cancel()
     await sim.until(lambda: not sim.listening(client.bot))
+
+
+async def test_a_poll_that_does_not_wait_ends_no_other(sim, client):
+    older = asyncio.create_task(client.call("getUpdates", timeout=50))
+    await sim.until(lambda: sim.listening(client.bot))
+
+    assert (await client.call("getUpdates", offset=1))["result"] == []
+    await sim.say(LIN, FORUM, "one")
+    assert len((await older)["result"]) == 1
 
 
 async def test_stopping_ends_an_open_poll(http):
@@ -194,7 +208,9 @@ async def test_a_late_answer_is_a_violation_and_an_unfetched_tap_expires(sim, cl
 
 
 async def test_chats_the_bot_cannot_write_to_are_no_violation(sim, client):
-    assert (await client.send(chat_id="11"))["error_code"] == 403
+    assert "chat not found" in (await client.send(chat_id="11"))["description"]
+    await sim.say(LIN, GROUP, "hello")
+    assert "initiate conversation" in (await client.send(chat_id="11"))["description"]
     await sim.say(LIN, "11", "/start")
     assert (await client.send(chat_id="11"))["ok"]
     assert "chat not found" in (await client.send(chat_id="-9"))["description"]
