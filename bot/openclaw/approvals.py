@@ -66,6 +66,8 @@ def _query(approval: Json) -> Query:
     request = object_at(approval, "request")
     command = redact(text_at(request, "command"))  # with none there is no title, and so no card
     where = [f"{key}: {request[key]}" for key in ("cwd", "nodeId") if request.get(key)]
+    if variables := request.get("envKeys"):  # they can change what the command does
+        where.append(f"env: {', '.join(variables)}")
     detail = "\n".join((*where, f"$ {command}"))  # whole or too long, and never cut to fit
     return Query.model_validate(
         {

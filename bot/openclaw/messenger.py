@@ -92,7 +92,7 @@ class Messenger:
             turn = Turn(self.gateway, audience, what.session, key)
             try:
                 await turn.begin(what.text, limit, maybe_sent)
-                ending = await turn.end(within=2 * _TALK_SECONDS)
+                ending = await turn.end(within=2 * _TALK_SECONDS, or_yield=isinstance(what, Wake))
             except Refused as refusal:
                 return Ending("refused", str(refusal))
             if ending.kind != "dropped":

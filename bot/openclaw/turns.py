@@ -2,7 +2,8 @@
 
 The gateway keeps run ids and idempotency keys only in memory and for minutes, and after a crash it
 resumes a turn by itself under a new id. So whenever a connection was lost, the session's
-transcript is the truth.
+transcript is the truth. So it is for a turn that yields to subagents: its run ends as `ok`, and it
+goes on under a new id once they report.
 """
 
 import asyncio
@@ -10,6 +11,7 @@ from dataclasses import dataclass
 from math import ceil
 from typing import Literal
 
+from bot.backoff import delays
 from bot.logs import redact
 from bot.openclaw.connection import Connection
 from bot.openclaw.frames import Json, object_at, text_at
@@ -18,6 +20,7 @@ from bot.openclaw.transcript import Transcript
 
 _WAIT_SECONDS = 30
 _RESUME_SECONDS = 0.25  # between looks at a turn that has not ended
+_SLOWEST_LOOK_SECONDS = 5  # subagents may work for hours, and each look reads the whole history
 _MESSAGES_READ, _CHARACTERS_READ = 1000, 40_000
 _SURELY_WHOLE = 2000  # `agent.wait` cuts a reply at 4,096 UTF-16 units
 
@@ -63,10 +66,15 @@ class Turn:
 
         await self._gateway.insist(self._audience, send)
 
-    async def end(self, within: float | None, alone: bool = False) -> Ending:
+    async def end(
+        self, within: float | None, alone: bool = False, or_yield: bool = False
+    ) -> Ending:
+        """`or_yield`: do not wait for its subagents, as the session takes other turns meanwhile."""
+
         async def follow(connection: Connection) -> Ending:
             seconds = _WAIT_SECONDS if connection is self._sent_on else 0
-            while not (ending := _ending(await _wait(connection, self._key, seconds))):
+            pauses = delays(_RESUME_SECONDS, _SLOWEST_LOOK_SECONDS)
+            while not (ending := _ending(await _wait(connection, self._key, seconds), or_yield)):
                 seen, seconds = await self._transcript(connection), 0
                 if seen.is_live:
                     seconds = _WAIT_SECONDS
@@ -76,12 +84,12 @@ class Turn:
                 elif not (seen.has_turn or alone):
                     return Ending("lost")
                 elif not seen.is_busy or (seen.is_past and not alone):
-                    ending = _ending(await _wait(connection, self._key, 0))  # as of just now
+                    ending = _ending(await _wait(connection, self._key, 0), or_yield)  # just now
                     return ending or _ending_by(seen)
                 else:
                     if seen.running:
                         await _wait(connection, seen.running, _WAIT_SECONDS)
-                    await asyncio.sleep(_RESUME_SECONDS)
+                    await asyncio.sleep(_RESUME_SECONDS if seen.running else next(pauses))
             if ending.kind == "ok" and len(ending.text) > _SURELY_WHOLE:
                 whole = redact((await self._transcript(connection)).answer)
                 return Ending("ok", whole) if ending.text[:200] in whole else ending
@@ -117,9 +125,11 @@ async def _wait(connection: Connection, run_id: str, seconds: int) -> Json:
     return waited if isinstance(waited, dict) else {}
 
 
-def _ending(waited: Json) -> Ending | None:
-    """None for a run that goes on, and also for one that the gateway does not know."""
+def _ending(waited: Json, or_yield: bool) -> Ending | None:
+    """None for a turn that goes on, and also for a run that the gateway does not know."""
     match waited:
+        case {"status": "ok", "yielded": True} if not or_yield:
+            return None
         case {"status": "ok"}:
             return Ending("ok", redact(text_at(object_at(waited, "terminalReply"), "text")))
         case {"status": "error", "stopReason": "rpc"}:

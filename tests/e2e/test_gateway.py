@@ -112,6 +112,53 @@ async def test_no_crash_starts_an_attempt_twice(office, gateway, connect, crash)
     assert (len(gateway.turns), office.statuses) == (1, "completed")
 
 
+async def test_an_attempt_waits_for_its_subagents(office, gateway, connect):
+    await connect()
+    await office.put(driven(FREE | {"maxRetries": 1}))
+    gateway.delegate(running := await turn(gateway))
+    await following(gateway)
+    gateway.resume()
+    complete(running)
+    await office.work()
+    assert (len(gateway.turns), office.statuses) == (1, "completed")
+
+
+async def test_stop_ends_an_attempt_that_waits_for_subagents(office, gateway, connect):
+    chat = await connect()
+    await office.put(driven(FREE))
+    gateway.delegate(running := await turn(gateway))
+    await following(gateway)
+    await chat.say("/stop")
+    await office.work()
+    assert running.state == "aborted"
+
+
+async def test_a_talk_is_answered_after_its_subagents(gateway, connect):
+    chat = await connect()
+    await chat.say("hello", mention=True)
+    gateway.delegate(asked := await turn(gateway))
+    await following(gateway)
+    gateway.resume()
+    asked.reply("Good morning")
+    await chat.post("Good morning")
+
+
+async def test_a_wake_does_not_wait_for_the_subagents_of_the_last(office, gateway, connect):
+    chat = await connect()
+    await office.put(task(ASKS, ASKS, ASKS))
+    await chat.tap(await chat.card(), "跳过")
+    gateway.delegate(await turn(gateway))
+    await chat.tap(await chat.card(), "跳过")
+    await gateway.until(lambda: gateway.turns[1:])
+
+
+async def test_a_reset_from_the_chat_is_refused(gateway, connect):
+    chat = await connect(execApprovals=True)
+    await chat.say("/reset", mention=True)
+    await chat.post("operator.admin")
+    assert gateway.turns == []
+
+
 async def test_a_critical_turn_that_a_restart_ended_asks_again(office, gateway, connect):
     chat = await connect()
     await office.put(driven(CRITICAL))
@@ -219,6 +266,13 @@ async def test_openclaws_command_approvals(office, gateway, connect, channel, la
     assert (ours.decision, chat.cards) == (None, [card])
     await chat.tap(card, label)
     assert await gateway.until(lambda: ours.decision) == decision
+
+
+async def test_a_command_is_shown_with_the_variables_that_it_sets(gateway, connect):
+    chat = await connect(execApprovals=True)
+    await gateway.until(lambda: gateway.connected == 2)
+    gateway.request_approval("make", envKeys=["CC", "DESTDIR"])
+    assert "env: CC, DESTDIR" in (await chat.card("$ make")).text
 
 
 async def test_a_command_that_cannot_be_shown_whole_gets_no_card(office, gateway, connect):

@@ -10,7 +10,7 @@ from aiohttp import web
 
 from bot.sandbox.chat import Json
 from bot.sandbox.gateway.handshake import Greeting
-from bot.sandbox.gateway.wire import Misuse
+from bot.sandbox.gateway.wire import Misuse, Refused
 
 
 class Connection:
@@ -30,10 +30,10 @@ class Connection:
             enough.add("operator.write")
         return self.greeting is not None and not enough.isdisjoint(self.greeting.scopes)
 
-    def require(self, scope: str) -> None:
+    def require(self, scope: str, refusal: type[Refused] = Misuse) -> None:
         if not self.holds(scope):
             details = {"code": "MISSING_SCOPE", "missingScope": scope, "requiredScopes": [scope]}
-            raise Misuse(f"missing scope: {scope}", "FORBIDDEN", details=details)
+            raise refusal(f"missing scope: {scope}", "FORBIDDEN", details=details)
 
     @property
     def approves(self) -> bool:

@@ -7,7 +7,7 @@ from uuid import uuid4
 
 from bot.sandbox.chat import Json
 from bot.sandbox.gateway.session import Session
-from bot.sandbox.gateway.turn import Turn, last_answer, outcome
+from bot.sandbox.gateway.turn import Turn, last_answer, outcome, yielded
 from bot.sandbox.gateway.wire import Abort, Agent, Misuse, Refused, Wait, now_ms, success
 from bot.sandbox.world import World
 
@@ -20,6 +20,7 @@ class Runs:
         self._world, self._agents, self._began = world, agents, began
         self._sessions: dict[str, Session] = {}
         self._remembered: dict[str, Turn] = {}  # by run id; lost in a restart
+        self._yielded: dict[str, Json] = {}  # likewise
         self._callers: dict[Turn, Callable[[Json], None]] = {}
         self._timers: dict[Turn, asyncio.TimerHandle] = {}
         self._interrupted: list[Turn] = []
@@ -57,20 +58,23 @@ class Runs:
         self._advance(session)
 
     async def wait(self, request: Wait) -> Json:
-        def ended() -> Turn | None:
+        def ended() -> Json | None:
+            if paused := self._yielded.get(request.run_id):
+                return paused
             turn = self._remembered.get(request.run_id)
-            return turn if turn and turn.ended_at else None
+            return outcome(turn) if turn and turn.ended_at else None
 
         with suppress(TimeoutError):
             async with asyncio.timeout(request.timeout_ms / 1000):
-                return outcome(await self._world.wait_for(ended))
+                return await self._world.wait_for(ended)
         return {"runId": request.run_id, "status": "timeout"}
 
     def abort(self, request: Abort) -> Json:
         session = self.session(request.key)
         if (agent := session.key.split(":")[1]) not in self._agents:
             raise Refused(f'agent "{agent}" not found')
-        live = filter(None, (session.running, *session.queued))
+        delegated = session.current if session.current and session.current.delegated else None
+        live = filter(None, (session.running or delegated, *session.queued))
         doomed = [turn for turn in live if request.run_id in ("", turn.run_id)]
         for turn in reversed(doomed):  # from the back, so that none of them gets to start
             turn.end("aborted")
@@ -78,7 +82,16 @@ class Runs:
             return {"ok": True, "abortedRunId": None, "status": "no-active-run"}
         return {"ok": True, "abortedRunId": doomed[0].run_id, "status": "aborted"}
 
+    def delegate(self, turn: Turn) -> None:
+        """End the turn's run, and leave the turn to `resume`."""
+        turn.state, turn.delegated = "queued", True
+        self._yielded[turn.run_id] = yielded(turn)
+        if timer := self._timers.pop(turn, None):
+            timer.cancel()
+        self._world.changed()
+
     def forget_results(self) -> None:
+        self._yielded.clear()
         self._remembered = {
             run: turn for run, turn in self._remembered.items() if not turn.ended_at
         }
@@ -87,6 +100,7 @@ class Runs:
         self._callers.clear()
         self._interrupted.clear()
         self._remembered.clear()
+        self._yielded.clear()
         while self._timers:
             self._timers.popitem()[1].cancel()
         for session in self._sessions.values():
@@ -119,6 +133,7 @@ class Runs:
     def _begin(self, turn: Turn) -> None:
         turn.state, turn.started_at = "running", now_ms()
         self.session(turn.session).begin(turn)
+        turn.delegated = False
         if turn.timeout:
             self._timers[turn] = asyncio.get_running_loop().call_later(turn.timeout, turn.time_out)
         self._world.changed()

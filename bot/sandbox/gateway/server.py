@@ -1,6 +1,7 @@
 """The gateway's routes: read a frame, check that it may be asked, hand it to its method."""
 
 import asyncio
+import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable
 from functools import partial
@@ -26,6 +27,7 @@ SCOPES = {
     "exec.approval.list": "operator.approvals",
     "exec.approval.resolve": "operator.approvals",
 }
+_RESET = re.compile(r"/(new|reset)(\s|$)", re.IGNORECASE)
 
 Forgery = Callable[[Json], Json]  # given the true answer, gives the one to send
 
@@ -148,7 +150,10 @@ class Server:
         method, params = request.method, request.params
         match method:
             case "agent":
-                self._runs.accept(parse(wire.Agent, method, params), answer)
+                turn = parse(wire.Agent, method, params)
+                if _RESET.match(turn.message):  # a person may type it, so no client is to blame
+                    connection.require("operator.admin", Refused)
+                self._runs.accept(turn, answer)
             case "agent.wait":
                 wait = parse(wire.Wait, method, params)
                 self._waits[answer] = wait.run_id

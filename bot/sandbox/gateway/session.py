@@ -16,7 +16,7 @@ class Session:
     messages: list[Json] = field(default_factory=list)
     # Turns that never started, each "queued", "cancelled" or "interrupted". The last two stay.
     inputs: dict[Turn, str] = field(default_factory=dict)
-    current: Turn | None = None  # running, or cut off by a restart and not yet resumed
+    current: Turn | None = None  # running, or waiting to be resumed
     last_run: Json = field(default_factory=dict)
 
     @property
@@ -30,8 +30,9 @@ class Session:
     def begin(self, turn: Turn) -> None:
         message: Json = {"role": "user", "idempotencyKey": f"{turn.run_id}:user"}
         if turn is self.current:
-            source = {"kind": "internal_system", "sourceTool": "main_session_restart_recovery"}
-            self._append(message | {"content": _RESUME, "provenance": source})
+            if not turn.delegated:  # the history hides the report of subagents
+                source = {"kind": "internal_system", "sourceTool": "main_session_restart_recovery"}
+                self._append(message | {"content": _RESUME, "provenance": source})
             return
         del self.inputs[turn]
         self.current = turn
@@ -86,7 +87,9 @@ class Session:
                 "startedAt": turn.started_at,
             }
         else:
-            past = {"status": "running", "abortedLastRun": True} if self.current else self.last_run
+            past = self.last_run
+            if self.current:
+                past = {"status": "running", "abortedLastRun": not self.current.delegated}
             info = {**past, "hasActiveRun": False, "activeRunIds": []}
         return history | {"sessionInfo": {"key": self.key, **info}}
 

@@ -68,6 +68,10 @@ class GatewaySimulator:
     def resume(self) -> None:
         self._runs.resume()
 
+    def delegate(self, turn: Turn) -> None:
+        """The agent yields to subagents. `resume` is their report."""
+        self._runs.delegate(turn)
+
     def drain(self) -> None:
         """Begin a graceful stop: turns and open waits go on; ticks and new calls do not."""
         self._server.draining = True
@@ -124,10 +128,11 @@ class GatewaySimulator:
         agent: str = "main",
         cwd: str = "/work",
         allowed: Collection[str] = ("allow-once", "deny"),
+        **more: object,
     ) -> Approval:
         origin = {"agentId": agent, "sessionKey": f"agent:{agent}:main", "runId": None}
         return self._server.approvals.ask(
-            {"command": command, "cwd": cwd, "allowedDecisions": list(allowed), **origin}
+            {"command": command, "cwd": cwd, "allowedDecisions": list(allowed), **origin, **more}
         )
 
     def resolve_elsewhere(self, approval: Approval, decision: str) -> None:

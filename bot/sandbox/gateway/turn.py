@@ -23,6 +23,7 @@ class Turn:
     text: str = ""  # the reply or the error
     started_at: int | None = None
     ended_at: int | None = None
+    delegated: bool = False  # its run has yielded, and it waits for subagents
 
     def reply(self, text: str) -> None:
         self._finish("ok", text)
@@ -57,6 +58,13 @@ def outcome(turn: Turn) -> Json:
         case "timeout":
             return run | {"error": turn.text, "terminalReply": {"disposition": "empty"}}
     return run | {"error": turn.text}
+
+
+def yielded(turn: Turn) -> Json:
+    """What `agent.wait` says of a run that has ended, though its turn will go on in another."""
+    run: Json = {"runId": turn.run_id, "startedAt": turn.started_at, "endedAt": now_ms()}
+    paused = {"yielded": True, "livenessState": "paused", "stopReason": "end_turn"}
+    return run | paused | {"status": "ok"}
 
 
 def last_answer(turn: Turn) -> Json:
