@@ -64,6 +64,7 @@ async def _run(read: ReadSettings, reload_wanted: asyncio.Event) -> NoReturn:
         async with aclosing(_Bot(settings)) as bot:
             await bot.start(settings)
             gc.freeze()  # all that was imported is here to stay, and need not be searched again
+            gc.enable()
             log.info("Started with the settings in %s", settings.source)
             await _log_gaps(settings)
             while True:

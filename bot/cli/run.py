@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 from pathlib import Path
@@ -19,6 +20,7 @@ def run(tasks: tuple[Path, ...], log_json: bool) -> None:
     """
     # Ahead of the slow, lazy imports. Nothing is missed: the settings are read after them.
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    gc.disable()  # until the bot has started: imports make nothing to collect
     folder = Path.cwd()
 
     def read_settings() -> Settings:

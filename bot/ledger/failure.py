@@ -28,5 +28,5 @@ def explained() -> Iterator[None]:
     except (ValidationError, UnicodeDecodeError) as error:
         raise LedgerFailed("a record cannot be read", damaged=True) from error
     except sqlite3.Error as error:
-        damaged = not isinstance(error, sqlite3.OperationalError)
+        damaged = type(error) is sqlite3.DatabaseError  # its subclasses have other causes
         raise LedgerFailed(str(error), damaged) from error

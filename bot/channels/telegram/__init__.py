@@ -1,13 +1,13 @@
-"""Telegram, through python-telegram-bot."""
+"""Telegram: long polling or a webhook, confirming only what is stored."""
 
 import sys
 
-# The library imports all of its 200 modules, and httpx. We use a few, so the rest stay lazy.
-sys.set_lazy_imports_filter(lambda importer, *_: str(importer).partition(".")[0] == "telegram")
-sys.set_lazy_imports("all")
+# The library loads these if it finds them, for Telegram Passport and for httpx's command line.
+# We use neither, and they would take a seventh of the bot's memory.
+_extras = {"cryptography", "httpx._main"} - sys.modules.keys()
+sys.modules.update(dict.fromkeys(_extras))  # type: ignore[arg-type]
 try:
-    from telegram import Bot, User  # noqa: F401
-    from telegram.request import BaseRequest  # noqa: F401
+    import telegram  # noqa: F401
 finally:
-    sys.set_lazy_imports("normal")
-    sys.set_lazy_imports_filter(None)
+    for _name in _extras:
+        del sys.modules[_name]

@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any, NoReturn
 
@@ -89,7 +90,9 @@ class TelegramChannel:
             message = wire.Message.model_validate(
                 await self._bot.do_api_request("sendMessage", query)
             )
-        return Sent(str(message.message_id), message.position, place)
+        # A group without topics takes the message all the same.
+        landed = place if message.is_topic_message else replace(place, topic=None)
+        return Sent(str(message.message_id), message.position, landed)
 
     async def edit(self, place: Place, message_id: str, card: Card) -> None:
         query = {"chat_id": place.chat, "message_id": int(message_id)} | _content(card)

@@ -125,7 +125,8 @@ def _bad_request(said: str) -> ChannelError | None:
         return MessageGone(said)
     if _NO_SUCH_CHAT.search(said):
         return Unreachable(
-            f"{said}. Add the bot there, and compare the setting with what /id says."
+            f"{said}. Add the bot there, or send it /start in private, and compare the setting "
+            "with what /id says."
         )
     if _NO_RIGHTS.search(said):
         return Unreachable(f"{said}. Let the bot send messages in that chat.")
