@@ -5,7 +5,7 @@ from typing import Annotated, Any, cast
 
 from pydantic import Field, TypeAdapter
 
-from bot.ledger.failure import explained
+from bot.ledger.failure import Explained
 from handlers.steps import Effect
 
 _ANY_EFFECT = Annotated[Effect, Field(discriminator="effect")]  # made once: it is a cache key
@@ -21,7 +21,7 @@ def dump(record: object) -> str:
 
 
 def load[T](kind: type[T], body: str) -> T:
-    with explained():
+    with Explained():
         return cast(T, _adapter(cast(Any, kind)).validate_json(body))
 
 

@@ -1,8 +1,6 @@
 """What it means to a user when SQLite fails."""
 
 import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from pydantic import ValidationError
 
@@ -21,12 +19,18 @@ class LedgerFailed(UserError):
         )
 
 
-@contextmanager
-def explained() -> Iterator[None]:
-    try:
-        yield
-    except (ValidationError, UnicodeDecodeError) as error:
-        raise LedgerFailed("a record cannot be read", damaged=True) from error
-    except sqlite3.Error as error:
-        damaged = type(error) is sqlite3.DatabaseError  # its subclasses have other causes
-        raise LedgerFailed(str(error), damaged) from error
+class Explained:
+    """A class, since a generator would cost as much as the queries that it surrounds."""
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        match error:
+            case None:
+                pass
+            case ValidationError() | UnicodeDecodeError():
+                raise LedgerFailed("a record cannot be read", damaged=True) from error
+            case sqlite3.Error():
+                damaged = type(error) is sqlite3.DatabaseError  # its subclasses have other causes
+                raise LedgerFailed(str(error), damaged) from error

@@ -9,7 +9,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from bot.ledger.codec import dump, load_effect
-from bot.ledger.failure import explained
+from bot.ledger.failure import Explained
 from bot.ledger.queries import Queries
 from bot.ledger.schema import connect
 from handlers.dispatch import dispatch
@@ -55,11 +55,13 @@ class Ledger(Queries):
         if outermost and synced is not self._synced:
             self._run(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
             self._synced = synced
+        self._answered.clear()
         self._run("SAVEPOINT step")
         try:
             yield
             self._run("RELEASE step")
         except BaseException:
+            self._answered.clear()
             if outermost:
                 self._db.rollback()
             elif self._db.in_transaction:  # a full disk ends it by itself
@@ -97,6 +99,7 @@ class Ledger(Queries):
         return Job(added.lastrowid, token, effect)
 
     def _store(self, change: Change, now: datetime) -> None:
+        self._answered.pop(type(change), None)
         match change:
             case Request():
                 self._store_request(change)
@@ -159,6 +162,7 @@ class Ledger(Queries):
             self._run(show, post.id, chat, room, request_id)
 
     def _forget(self, before: datetime) -> None:
+        self._answered.clear()
         self._run(
             """DELETE FROM posts WHERE changed_at < ?1 AND NOT EXISTS (
                    SELECT 1 FROM json_each(posts.body, '$.request_ids') JOIN requests
@@ -177,5 +181,5 @@ class Ledger(Queries):
 
     def _run(self, statement: str, *values: object) -> sqlite3.Cursor:
         row = [value.timestamp() if isinstance(value, datetime) else value for value in values]
-        with explained():
+        with Explained():
             return self._db.execute(statement, row)

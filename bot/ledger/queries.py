@@ -2,13 +2,13 @@
 
 import json
 import sqlite3
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, cast
 
 from bot.ledger.codec import load
-from bot.ledger.failure import explained
-from handlers.model.post import Chatter, Link, Post
+from bot.ledger.failure import Explained
+from handlers.model.post import Chatter, Link, Move, Post
 from handlers.model.request import Request
 from handlers.model.run import Run
 
@@ -22,6 +22,8 @@ class Queries:
         self._db = db
         # A long run takes milliseconds to decode, and a driven one is read again and again.
         self._recent: dict[str, tuple[str, Run]] = {}
+        # Rules ask some questions again and again. By kind of record: the last, and its answer.
+        self._answered: dict[type, tuple[str, Any]] = {}
 
     def request(self, request_id: str) -> Request | None:
         return self._one(Request, "requests WHERE id = ?", request_id)
@@ -95,16 +97,17 @@ class Queries:
 
     def posts_of(self, request_id: str) -> list[Post]:
         shown = "SELECT post_id FROM showings WHERE request_id = ?"
-        return self._all(Post, f"posts WHERE id IN ({shown}) ORDER BY rowid", request_id)
+        posts = f"posts WHERE id IN ({shown}) ORDER BY rowid"
+        return self._once(Post, request_id, lambda: self._all(Post, posts, request_id))
 
     def chatter(self, room: str) -> Chatter | None:
         return self._one(Chatter, "chatter WHERE room = ?", room)
 
     def links(self) -> Mapping[str, Link]:
-        return {link.bot: link for link in self._all(Link, "links")}
+        return self._once(Link, "", lambda: {link.bot: link for link in self._all(Link, "links")})
 
     def moves(self) -> Mapping[str, str]:
-        return dict(self._rows("SELECT old, new FROM moves"))
+        return self._once(Move, "", lambda: dict(self._rows("SELECT old, new FROM moves")))
 
     def recall(self, key: str) -> str | None:
         value: str | None = self._value("SELECT value FROM marks WHERE key = ?", key)
@@ -147,6 +150,15 @@ class Queries:
             del self._recent[next(iter(self._recent))]
         return run
 
+    def _once[T](self, kind: type, question: str, answer: Callable[[], T]) -> T:
+        """Good within one transaction, until a record of that kind is stored."""
+        if not self._db.in_transaction:
+            return answer()
+        last = self._answered.get(kind)
+        if last is None or last[0] != question:
+            last = self._answered[kind] = question, answer()
+        return cast(T, last[1])
+
     def _shown(self, where: str, *values: object) -> list[Request]:
         shown = f"SELECT DISTINCT request_id FROM showings WHERE {where}"
         return self._all(Request, f"requests WHERE id IN ({shown}) ORDER BY seq", *values)
@@ -165,7 +177,7 @@ class Queries:
         return next((value for (value,) in self._rows(query, *values)), None)
 
     def _rows(self, query: str, *values: object) -> Iterator[Any]:
-        with explained():
+        with Explained():
             yield from self._db.execute(query, values)
 
 

@@ -4,7 +4,7 @@ import sqlite3
 from pathlib import Path
 
 from bot.errors import UserError
-from bot.ledger.failure import explained
+from bot.ledger.failure import Explained
 
 # A released step is never edited: a change is one more step. `user_version` counts those taken.
 # Each record is whole in `body`, as JSON. The other columns exist to be searched.
@@ -59,7 +59,7 @@ MIGRATIONS = (
 def connect(path: Path | None, read_only: bool = False) -> sqlite3.Connection:
     """Open the ledger at this release's version. With no path, it lives in memory."""
     address = f"{path.as_uri()}?mode={'ro' if read_only else 'rwc'}" if path else ":memory:"
-    with explained():
+    with Explained():
         # Two threads use it, in turns.
         db = sqlite3.connect(address, uri=True, isolation_level=None, check_same_thread=False)
         version = db.execute("PRAGMA user_version").fetchone()[0]

@@ -22,6 +22,8 @@ class Rules:
 
     def tightened(self, other: Rules) -> Rules:
         """These rules, with whatever in `other` leaves less to silence."""
+        if other == self:
+            return self
         return replace(
             self,
             silence=self.silence if other.silence is self.silence else Silence.WAIT,

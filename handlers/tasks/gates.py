@@ -233,7 +233,9 @@ def _open(look: Sighting, key: str, earlier: Request | None, used: bool = False)
 def _keep_open(look: Sighting, key: str, request: Request) -> Steps[None]:
     critical = look.tracks[key].critical
     # An agent may call a phase completed first, and save its output afterwards.
-    brief = with_exhibits(look, key, replace(request.brief, critical=critical))
+    brief = with_exhibits(look, key, request.brief)
+    if brief.critical != critical:
+        brief = replace(brief, critical=critical)
     if brief != request.brief:
         request = replace(request, brief=brief)
         yield request

@@ -16,7 +16,8 @@ def with_exhibits(look: Sighting, key: str, brief: Brief) -> Brief:
     """A brief that has some keeps them: they are what its decision is about."""
     if brief.exhibits or brief.early or brief.stuck or brief.reshown >= MOST_RESHOWN:
         return brief
-    found = _exhibits(look, key)
+    if not (found := _exhibits(look, key)):
+        return brief
     more = [Caution("more_files", str(MOST_EXHIBITS))] * (len(found) > MOST_EXHIBITS)
     return replace(brief, exhibits=fitted(found[:MOST_EXHIBITS]), cautions=(*brief.cautions, *more))
 
