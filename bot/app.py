@@ -67,6 +67,7 @@ class App:
     def __init__(self, settings: Settings, ledger: Ledger, clock: Clock, pacer: Pacer) -> None:
         self._settings = settings
         self._clock = clock
+        self._home = home = Home(settings.home)
         self._voice = voice = settings.team.voice
         self._folders = settings.folders()
         self._left_to_do = ledger.jobs(), ledger.task_paths()
@@ -91,15 +92,15 @@ class App:
         self._bulletin = Bulletin()
         self._plans = Plans(settings.plans, self._folders)
         self._openclaw = settings.gateway and Messenger(
-            settings.gateway, Home(settings.home), engine, self._channels, self._left_to_do[0]
+            settings.gateway, home, engine, self._channels, self._left_to_do[0]
         )
         runners: dict[str, Runner] = {"command": CommandRunner(settings, self._plans)}
         runners |= {"agent": AgentRunner(self._openclaw.gateway)} if self._openclaw else {}
-        self.foreman = Foreman(runners, engine, self._folders, Home(settings.home).attempts)
+        self.foreman = Foreman(runners, engine, self._folders, home.attempts)
 
     async def start(self) -> None:
         # The port comes first: settings that cannot start must not have acted.
-        api = serving(self._routes(), self._settings.http, Home(self._settings.home))
+        api = serving(self._routes(), self._settings.http, self._home)
         await self._api.enter_async_context(api)
         jobs, paths = self._left_to_do
         self.foreman.clear_desk(jobs)
@@ -143,9 +144,7 @@ class App:
     def _routes(self) -> list[Route]:
         engine, accounts = self.engine, [account.bot for account in self._settings.accounts]
         return [
-            *Asks(
-                engine, self._bulletin, self._pacer, Files(Home(self._settings.home).files)
-            ).routes,
+            *Asks(engine, self._bulletin, self._pacer, Files(self._home.files)).routes,
             *Tasks(self._settings, engine, self._bulletin, self._pacer, self.reviewer).routes,
             *Health(engine, accounts).routes,
         ]
@@ -217,7 +216,6 @@ async def started(settings: Settings, clock: Clock, pacer: Pacer) -> AsyncIterat
 
 
 def _channel(account: Account, voice: Voice, clock: Clock) -> Channel:
-    """A platform's SDK is imported only when an account needs it."""
     if isinstance(account, TelegramAccount):
         return TelegramChannel(account, voice)
     return FeishuChannel(account, voice, clock)

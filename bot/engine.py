@@ -17,7 +17,7 @@ from handlers.state import Context
 from handlers.steps import Result
 
 log = logging.getLogger(__name__)
-Release = Callable[[list[Outcome], datetime | None], None]
+type Release = Callable[[list[Outcome], datetime | None], None]
 
 
 class NotStored(Exception):

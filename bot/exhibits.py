@@ -53,7 +53,8 @@ def _examined(path: str, as_of: Stamp) -> Exhibit | None:
         return None
     if not (start and as_of) or _PRIVATE_KEY.search(start):
         return None
-    if as_of[2] <= LARGEST_FILE and holds_a_secret(path):
+    *_, size = as_of
+    if size <= LARGEST_FILE and holds_a_secret(path):
         return None
     name, is_picture = os.path.basename(path), bool(_PICTURE.match(start))
     text = start[:8192].decode("utf-8-sig", "replace")
@@ -61,8 +62,8 @@ def _examined(path: str, as_of: Stamp) -> Exhibit | None:
     if len(lines) > _EXCERPT_LINES:
         lines = (*lines[:_EXCERPT_LINES], "› …")
     is_text = not (is_picture or "\0" in text or "\ufffd" in text[:-1] or text.startswith("%PDF"))
-    fits = as_of[2] <= _LARGEST_PICTURE
-    return Exhibit(name, path, mark, as_of[2], is_picture and fits, lines if is_text else ())
+    fits = size <= _LARGEST_PICTURE
+    return Exhibit(name, path, mark, size, is_picture and fits, lines if is_text else ())
 
 
 def _read(path: str, most: int) -> tuple[bytes, str]:

@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 _SLOW = "gateway"  # begins the name of each lane that may wait for hours
 
 # Does a job, given how often it has failed. Returns what came of it, for the handlers.
-Perform = Callable[[Job, int], Awaitable[Event | None]]
+type Perform = Callable[[Job, int], Awaitable[Event | None]]
 
 
 class Outbox:

@@ -22,7 +22,7 @@ from cards.wording.setup import SetupVoice
 
 log = logging.getLogger(__name__)
 
-ReadSettings = Callable[[], Settings]
+type ReadSettings = Callable[[], Settings]
 
 
 def serve(read: ReadSettings, log_json: bool) -> None:
@@ -64,6 +64,7 @@ async def _run(read: ReadSettings, reload_wanted: asyncio.Event) -> NoReturn:
         async with aclosing(_Bot(settings)) as bot:
             await bot.start(settings)
             gc.freeze()  # all that was imported is here to stay, and need not be searched again
+            gc.set_threshold(20_000)  # records hold no cycles, and a restart reads thousands
             gc.enable()
             log.info("Started with the settings in %s", settings.source)
             await _log_gaps(settings)
@@ -134,14 +135,11 @@ def _check(settings: Settings) -> None:
     if all(map(settings.problem_of, settings.accounts)):
         first = settings.accounts[0]
         raise UserError(f"{settings.source}: {first.bot}: {settings.problem_of(first)}")
-    bots: dict[str, str] = {}
     for account in settings.accounts:
-        if (
-            account.problem is None
-            and bots.setdefault(account.identity, account.bot) != account.bot
-        ):
+        first = settings.first_on_the_same_bot(account)
+        if account.problem is None and first is not account:
             raise UserError(
-                f"{settings.source}: {bots[account.identity]} and {account.bot} are the same bot, "
+                f"{settings.source}: {first.bot} and {account.bot} are the same bot, "
                 "and would split its messages. Remove one."
             )
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain, islice, tee
 
 from cards.card import Card, Section, Tone
 from cards.outcome import outcome_lines, receipt
@@ -42,15 +43,18 @@ class TaskReport:
         return sum(state in ("completed", "skipped") for _, state in self.phases)
 
 
-def status_card(voice: Voice, reports: list[TaskReport], asks: list[Question], more: bool) -> Card:
-    sections = [offer(voice, question) for question in asks]
-    sections += [*task_sections(voice, report) for report in reports]
+def status_card(
+    voice: Voice, reports: Iterable[TaskReport], asks: list[Question], more: bool
+) -> Card:
+    offers = (offer(voice, question) for question in asks)
+    sections = chain(offers, (*task_sections(voice, report) for report in reports))
     return Card(voice.say("status.title"), sections=fit_tasks(voice, sections, more))
 
 
-def fit_tasks(voice: Voice, sections: list[Section], more: bool = False) -> tuple[Section, ...]:
-    shown = _fit(sections)
-    if more or len(shown) < len(sections):
+def fit_tasks(voice: Voice, sections: Iterable[Section], more: bool = False) -> tuple[Section, ...]:
+    tried, every = tee(sections)
+    shown = _fit(tried)
+    if more or any(islice(every, len(shown), None)):
         shown.append(Section(footnote=voice.say("status.more")))
     return tuple(shown)
 

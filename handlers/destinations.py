@@ -1,6 +1,6 @@
 """Where an agent's cards and news go."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from cards.card import Card, note
@@ -11,9 +11,10 @@ from handlers.state import Context
 from handlers.steps import NEWS, Say, Steps
 
 
-def seats(ctx: Context) -> list[Seat]:
+def seats(ctx: Context) -> Sequence[Seat]:
     """The configured chats, under the ids that they have today."""
-    moves = ctx.state.moves()
+    if not (moves := ctx.state.moves()):
+        return ctx.team.seats
     return [
         replace(seat, place=replace(seat.place, chat=moves[seat.place.chat]))
         if seat.place.chat in moves

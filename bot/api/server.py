@@ -19,7 +19,7 @@ from bot.logs import keep_secret
 from bot.settings.config import HttpSettings
 from cards.text import one_line
 
-Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
+type Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 _OPEN_FILES = 8192  # each waiting caller holds one
 _ANY_HOST = {"0.0.0.0": "127.0.0.1", "::": "::1"}

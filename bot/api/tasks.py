@@ -20,8 +20,7 @@ from bot.taskfiles.reviewer import Reviewer
 from handlers.model.ask import PhaseWait, Start
 from handlers.model.plan import Wish
 from handlers.state import Context
-from handlers.tasks.sighting import comment_for
-from handlers.tasks.waking import clearance, phase_named
+from handlers.tasks.clearance import phase_named, word_for_waiter
 
 _STARTS = Limit("starts", 60, 60)
 
@@ -85,7 +84,6 @@ def _task_file(path: str) -> str:
 
 
 def _view(ctx: Context, path: str, name: str, known: str) -> PhaseView:
-    """Whoever began to wait for other work must not be let loose by this one's approval."""
     run = ctx.state.run_at(path)
     key = phase_named(run, name) if run else None
     if run is None or key is None:
@@ -93,12 +91,4 @@ def _view(ctx: Context, path: str, name: str, known: str) -> PhaseView:
         raise Refusal(404, f'{path}: there is no phase "{name}". Use one of {known}.')
     if run.driven:
         raise Refusal(409, f"{path}: phasegate drives this task, and starts its phases itself.")
-    request = next((r for r in reversed(ctx.state.requests_of(run.id)) if r.phase_key == key), None)
-    version = f"{run.id}:{request.content if request and not request.withdrawal else ''}"
-    status = clearance(run, key) if version.startswith(known) else "withdrawn"
-    decided = request.standing if request and status not in ("pending", "withdrawn") else None
-    view = phase_view(key, status, decided)
-    view.version = version
-    if status == "approved":
-        view.comment = comment_for(run.tracks[key], request)
-    return view
+    return phase_view(word_for_waiter(ctx, run, key, known))

@@ -7,8 +7,8 @@ from pydantic.alias_generators import to_camel
 
 from cards.request import Ending
 from handlers.model.request import Decision, Request
+from handlers.tasks.clearance import Clearance, Word
 from handlers.tasks.mirror import timestamp
-from handlers.tasks.waking import Clearance
 
 
 class View(BaseModel):
@@ -70,8 +70,9 @@ def ask_view(request: Request) -> AskView:
     return AskView.model_validate(about | _answer(decision))
 
 
-def phase_view(key: str, status: Clearance, decision: Decision | None) -> PhaseView:
-    return PhaseView.model_validate({"phase": key, "status": status} | _answer(decision))
+def phase_view(word: Word) -> PhaseView:
+    own = {"phase": word.key, "status": word.status, "version": word.version}
+    return PhaseView.model_validate(own | _answer(word.decision) | {"comment": word.comment})
 
 
 def _answer(decision: Decision | None) -> dict[str, str | None]:

@@ -38,7 +38,7 @@ class Posted:
             await self.response.write_eof()
 
 
-Receiver = Callable[[Posted], Awaitable[None]]
+type Receiver = Callable[[Posted], Awaitable[None]]
 
 
 def matches(given: object, secret: str) -> bool:

@@ -14,6 +14,8 @@ from handlers.model.run import Run
 
 _RUNS_KEPT = 16
 _OPEN_ASKS = "requests INDEXED BY requests_open WHERE closed_at IS NULL AND path = ''"
+_LATELY = """coalesce((SELECT decided_at FROM requests WHERE decided_at IS NOT NULL
+                       ORDER BY decided_at DESC LIMIT 1 OFFSET ?2 + 300), 0)"""
 _IN_TAGS = "IN (SELECT value FROM json_each(?1))"
 
 
@@ -63,8 +65,15 @@ class Queries:
         shown = f"SELECT 1 FROM showings WHERE request_id = id AND 'room ' || room {_IN_TAGS}"
         an_ask = f"path = '' AND (agent_tag {_IN_TAGS} OR EXISTS ({shown}))"
         meant = f"{_tagged('requests')} OR {an_ask}"
-        newest = f"decided_at IS NOT NULL AND ({meant}) ORDER BY decided_at DESC"
-        return self._all(Request, f"requests WHERE {newest} LIMIT ?2", _json(tags), limit)
+        newest = f"decided_at IS NOT NULL AND ({meant}) ORDER BY decided_at DESC LIMIT ?2"
+        # A busy chat's are among the latest of all. A quiet one's are few, and found by path.
+        latest = f"requests WHERE decided_at >= {_LATELY} AND {newest}"
+        found = self._all(Request, latest, _json(tags), limit)
+        if len(found) == limit or tags is None:
+            return found
+        paths = f"SELECT path FROM run_tags WHERE tag {_IN_TAGS} UNION SELECT ''"
+        theirs = f"requests INDEXED BY requests_by_path WHERE path IN ({paths}) AND {newest}"
+        return self._all(Request, theirs, _json(tags), limit)
 
     def run(self, run_id: str) -> Run | None:
         path = self._value("SELECT path FROM runs WHERE id = ?", run_id)

@@ -52,6 +52,7 @@ MIGRATIONS = (
     ALTER TABLE posts ADD COLUMN changed_at REAL NOT NULL DEFAULT 0;
     UPDATE posts SET changed_at = coalesce((SELECT at FROM alive), 0);
     CREATE INDEX posts_by_age ON posts (changed_at);
+    CREATE INDEX requests_by_path ON requests (path, decided_at) WHERE decided_at IS NOT NULL;
     """,
 )
 

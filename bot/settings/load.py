@@ -50,6 +50,10 @@ class Settings:
             )
         return None
 
+    def first_on_the_same_bot(self, account: Account) -> Account:
+        usable = (each for each in self.accounts if each.problem is None)
+        return next((each for each in usable if each.identity == account.identity), account)
+
     def folders(self) -> Folders:
         return Folders(self.tasks, self.plans)
 

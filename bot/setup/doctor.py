@@ -72,7 +72,7 @@ class Doctor:
     async def _account(self, account: Account, rival_seconds: int) -> list[Finding]:
         if unusable := why_unusable(account, self._settings.install):
             return [unusable]
-        first = next(each for each in self._settings.accounts if each.identity == account.identity)
+        first = self._settings.first_on_the_same_bot(account)
         if first is not account:
             return [failure("rival.twice", account.bot, first=first.bot)]
         findings = []

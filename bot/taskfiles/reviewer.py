@@ -4,7 +4,7 @@ import asyncio
 import logging
 import os
 import time
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 
 from bot.backoff import delays
 from bot.engine import Engine
@@ -20,7 +20,6 @@ log = logging.getLogger(__name__)
 GRACE_SECONDS = 1.5  # a file that is half written, or briefly missing, is nobody's fault
 _WRITE_RETRY_SECONDS = 5
 _CHECK_SECONDS = 0.05  # from our write to the look that proves it, while phases are starting
-_AT_ONCE = 2  # so that a thousand files at the start keep no tap waiting
 
 
 class _Look(asyncio.Event):
@@ -44,7 +43,7 @@ class Reviewer:
         self._failing_since: dict[str, float] = {}
         self._retries: dict[str, asyncio.TimerHandle] = {}
         self._by_target: dict[str, str] = {}
-        self._turn = asyncio.Semaphore(_AT_ONCE)
+        self._turn = asyncio.Lock()  # threads that read side by side only slow each other
 
     def review(self, path: str, if_changed: bool = False) -> None:
         self._wanted[path] = self._wanted.get(path, False) or not if_changed
@@ -75,11 +74,12 @@ class Reviewer:
         pauses, last = delays(0.005, 1), None
         try:
             while path in self._wanted:
-                async with self._turn:
+                async with AsyncExitStack() as turn:
+                    await turn.enter_async_context(self._turn)
                     # Whoever asks from here on needs the next look: this may read an older file.
                     look = self._awaited.pop(path, _Look())
                     try:
-                        edits = await self._look(path, look, in_any_case=self._wanted.pop(path))
+                        edits = await self._look(path, look, turn, self._wanted.pop(path))
                     except Exception:
                         look.fault = "its review failed; see the bot's log"
                         raise
@@ -105,7 +105,9 @@ class Reviewer:
             del self._hurried[path]
             self._wanted[path] = True
 
-    async def _look(self, path: str, look: _Look, in_any_case: bool) -> list[Edit]:
+    async def _look(
+        self, path: str, look: _Look, turn: AsyncExitStack, in_any_case: bool
+    ) -> list[Edit]:
         stamps: dict[str, Stamp] = {}
         own_stamp, found = await asyncio.to_thread(self._read, path, stamps)
         stamps[path] = own_stamp
@@ -129,6 +131,7 @@ class Reviewer:
                 return []  # the echo of our own write
         # Effects wait for the write, so that a phase finds its own start in the file.
         async with self._engine.insisting(found.seen) as results:
+            await turn.aclose()  # a write may have to wait for a rival
             if edits := [each for each in results if isinstance(each, Edit)]:
                 await self._write(found, edits)
         return edits

@@ -96,14 +96,15 @@ class Watcher:
         loop, renewed = asyncio.get_running_loop(), False
         tops = {os.path.dirname(file): False for file in self._folders.files}  # `mv` swaps a file
         for top, recursive in (tops | dict.fromkeys(self._folders.trees, True)).items():
-            found, old = stamp(top), self._watches.get(top)
-            if found and not (old and old.serves(found[0])):
+            inode, *_ = stamp(top) or (None,)
+            old = self._watches.get(top)
+            if inode is not None and not (old and old.serves(inode)):
                 if old:
                     old.stop.set()
                 stop = threading.Event()
                 thread = threading.Thread(target=self._watch, args=(top, recursive, stop, loop))
                 thread.start()
-                self._watches[top], renewed = _Watch(thread, stop, found[0], time.monotonic()), True
+                self._watches[top], renewed = _Watch(thread, stop, inode, time.monotonic()), True
         return renewed
 
     def _watch(

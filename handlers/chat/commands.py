@@ -31,7 +31,8 @@ def _status(ctx: Context, message: Message, name: str) -> Card:
         asks = [request.question(ctx.now) for request in asking if request.ask]
     if not (runs or asks):
         return note(ctx.voice.say("status.no_match" if name else "status.none", query=name))
-    reports = [report(run, ctx.state.requests_of(run.id), ctx.now) for run in runs[:_TASKS_SHOWN]]
+    # Made as they are needed: one task with many questions can fill the card.
+    reports = (report(run, ctx.state.requests_of(run.id), ctx.now) for run in runs[:_TASKS_SHOWN])
     return status_card(ctx.voice, reports, asks, more=len(runs) > _TASKS_SHOWN)
 
 

@@ -57,8 +57,9 @@ def on_listening(ctx: Context, event: Listening) -> Steps[None]:
         for place in _other_chats(ctx, event.bot):
             yield Say(place, note(ctx.voice.say("down.over", bot=event.bot)))
     waiting: dict[Place, None] = {}
+    waits = _waits_for_late_words(away)
     for request in ctx.state.open_requests():
-        yield from _expect_late_words(ctx, request, event.bot, away)
+        yield from _expect_late_words(ctx, request, event.bot, waits)
         yield from try_again(ctx, request, event.bot)
         if away > _TAP_LIFETIME:
             waiting |= dict.fromkeys(card.place for card in answerable_cards(ctx, request))
@@ -129,11 +130,17 @@ def on_moved(ctx: Context, event: Moved) -> Steps[None]:
     yield from on_unreached(ctx, Unreached(event.place))
 
 
-def _expect_late_words(ctx: Context, request: Request, bot: str, away: timedelta) -> Steps[None]:
+def _waits_for_late_words(away: timedelta) -> dict[str, timedelta]:
     pauses = (then - first for first, then in pairwise(_FEISHU_OFFERS) if first < away)
     waits = {"feishu": max(pauses, default=timedelta())}
     if away > _TAP_LIFETIME:
         waits["telegram"] = _TIME_TO_TAP_AGAIN
+    return waits
+
+
+def _expect_late_words(
+    ctx: Context, request: Request, bot: str, waits: dict[str, timedelta]
+) -> Steps[None]:
     for post in ctx.state.posts_of(request.id):
         if post.place.bot == bot and post.place.channel in waits and post.message_id:
             by = ctx.now + waits[post.place.channel]

@@ -1,12 +1,9 @@
-"""Letting the agent of a task know that it may go on: by a wake, or through `phasegate wait`."""
+"""Noting what each phase is cleared for, and waking its agent when that is news."""
 
 from dataclasses import replace
 from datetime import timedelta
-from typing import Literal, cast
 
-from handlers.model.run import Run
 from handlers.model.status import WAITING, Status
-from handlers.model.values import fold
 from handlers.steps import Steps, Wake
 from handlers.tasks.gates import gate_before
 from handlers.tasks.policy import Gate
@@ -14,25 +11,6 @@ from handlers.tasks.sighting import Sighting
 
 _KEYS_NAMED = 20
 _JUST_BEGUN = timedelta(minutes=1)
-
-Clearance = Literal["pending", "approved", "skipped", "sent_back", "withdrawn", "begun"]
-
-
-def phase_named(run: Run, name: str) -> str | None:
-    """By its key or, if that leaves no doubt, by its name."""
-    alike = [key for key, track in run.tracks.items() if fold(name) in map(fold, (key, track.name))]
-    return name if name in run.tracks else alike[0] if len(alike) == 1 else None
-
-
-def clearance(run: Run, key: str) -> Clearance:
-    track = run.tracks.get(key)
-    if track is None or run.gone:
-        return "withdrawn"
-    if track.clearance:
-        return cast(Clearance, track.clearance)
-    if track.status not in WAITING:
-        return "begun"
-    return "withdrawn" if run.ending else "pending"
 
 
 def let_the_agent_know(look: Sighting, fell_back: bool) -> Steps[int]:

@@ -1,16 +1,19 @@
+import asyncio
 import json
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
 
+from bot.clock import Clock
+from bot.engine import Engine
 from bot.errors import UserError
 from bot.ledger import codec
-from bot.ledger.ledger import Ledger
+from bot.ledger.ledger import Job, Ledger
 from bot.ledger.schema import MIGRATIONS, connect, migrate
 from cards.card import Action, Verb
-from handlers.events import Tap
+from handlers.events import Listening, Tap
 from handlers.model.post import Chatter, Link, Post
 from handlers.model.request import Request
 from handlers.model.run import Run
@@ -21,6 +24,39 @@ EFFECTS["2"] = EFFECTS["1"] + " launch abort read-plan write-plan sync wake rela
 EFFECTS["3"] = EFFECTS["2"]
 RECORDS = {"requests": Request, "runs": Run, "posts": Post, "links": Link, "chatter": Chatter}
 RELEASED = sorted((Path(__file__).parent / "ledgers").glob("*.sql"))
+
+
+def test_only_the_note_that_an_effect_is_done_goes_without_a_sync(tmp_path):
+    desk, ledger, levels = Desk(), Ledger(tmp_path / "ledger"), []
+
+    class Watched(Clock):
+        def now(self):
+            levels.append(level())
+            return super().now()
+
+    def level():
+        return ledger._value("PRAGMA synchronous")
+
+    async def work():
+        with closing(Engine(ledger, desk.team, Watched(), lambda *_: None, print)) as engine:
+            await engine.handle(None, finished=Job(1, "", None))
+            levels.append(level())
+            await engine.handle(Tap(GROUP, "1", AMY, None))
+
+    asyncio.run(work())
+    normal, full = 1, 2
+    assert levels == [normal, full]
+
+
+def test_what_was_rolled_back_is_not_remembered():
+    desk = Desk()
+    before = desk.ledger.links()
+    with desk.ledger.transaction():
+        with suppress(InterruptedError), desk.ledger.transaction():
+            desk.ledger.apply(desk.team, Listening("telegram:new"), desk.now)
+            assert "telegram:new" in desk.ledger.links()
+            raise InterruptedError
+        assert desk.ledger.links() == before
 
 
 def test_a_decision_and_its_effects_are_stored_together_or_not_at_all():

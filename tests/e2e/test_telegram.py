@@ -184,3 +184,14 @@ async def test_a_message_that_can_never_be_sent_holds_up_no_other(office, caplog
     await office.put(case("gate-next"))
     assert len(office.groups["telegram"].cards) == 1
     assert "topic" in caplog.text
+
+
+async def test_a_topic_in_a_group_that_has_none_is_the_group(office):
+    group = office.groups["telegram"].at("-1002")
+    office.telegram.add_group(group.chat, group.bot)
+    account = office.accounts["telegram"] | {"chats": [f"{group.chat}:topic:7"]}
+    await office.open(channels={"telegram": account})
+    await office.put(case("gate-next"))
+    await group.card()
+    await group.say("确认")
+    assert office.confirmation()["status"] == "approved"

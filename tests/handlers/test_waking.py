@@ -1,6 +1,6 @@
 import pytest
 
-from handlers.tasks.waking import clearance
+from handlers.tasks.clearance import clearance
 from tests.desk import ASKS, CRITICAL, FREE, HOUR, PATH, STAFF, Desk, driven, task
 
 

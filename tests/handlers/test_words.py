@@ -154,6 +154,20 @@ def test_a_redelivered_message_is_answered_once():
     assert [bool(desk.hear(message)) for _ in range(2)] == [True, False]
 
 
+def test_a_quiet_chats_history_is_found_behind_a_busy_ones():
+    binding = {
+        "agentId": "b",
+        "match": {"channel": "telegram", "peer": {"kind": "group", "id": "-2"}},
+    }
+    desk = Desk(task(ASKS, FREE, taskName="Ours"), bindings=[binding])
+    desk.tap(desk.cards[0])
+    desk.wait(1)
+    busy = task(*[ASKS | {"dependencies": []}] * 400, agentId="b", executionMode="unattended")
+    desk.write(busy, "/tasks/b/task-progress.json")
+    assert desk.ledger.figures()["decisions"] == 401
+    assert "Ours" in desk.say("/history")
+
+
 def test_status_and_history_show_only_that_chats_tasks():
     binding = {
         "agentId": "b",

@@ -14,7 +14,7 @@ from handlers.model.place import Place
 from handlers.model.post import Position
 
 # Tells Feishu how an event ended: a status, and the response to a click.
-Acknowledge = Callable[[int, Json | None], Awaitable[None]]
+type Acknowledge = Callable[[int, Json | None], Awaitable[None]]
 
 _LONGEST_ID = 256
 _MENTION_KEY = re.compile(r"@_user_\d+")

@@ -20,7 +20,7 @@ from bot.settings.accounts import FeishuAccount, Webhook
 from handlers.events import Proven
 
 log = logging.getLogger(__name__)
-Take = Callable[[bytes, Acknowledge], Awaitable[None]]
+type Take = Callable[[bytes, Acknowledge], Awaitable[None]]
 
 CHECK_SECONDS = 1.0
 _OLDEST = timedelta(hours=24)  # Feishu's last retry comes after about 7

@@ -15,7 +15,7 @@ from handlers.model.place import Place
 ALLOWED_UPDATES = ["message", "callback_query", "my_chat_member"]  # so no edits arrive
 
 # Stores raw updates, or raises NotStored.
-Take = Callable[[list[dict[str, Any]]], Awaitable[None]]
+type Take = Callable[[list[dict[str, Any]]], Awaitable[None]]
 
 
 def to_event(update: wire.Update, account: str, me: User) -> ChatEvent | None:

@@ -23,7 +23,7 @@ from bot.sandbox.rates import Limit, Quota
 from bot.sandbox.refusals import Refusal, Shape, Violation
 from bot.sandbox.world import World
 
-Action = Callable[[FeishuApp, Incoming], Json]
+type Action = Callable[[FeishuApp, Incoming], Json]
 
 IM = "/open-apis/im/v1"
 CHAT_SENDS = Limit("messages to a chat", 5, seconds=1)

@@ -29,7 +29,7 @@ SCOPES = {
 }
 _RESET = re.compile(r"/(new|reset)(\s|$)", re.IGNORECASE)
 
-Forgery = Callable[[Json], Json]  # given the true answer, gives the one to send
+type Forgery = Callable[[Json], Json]  # given the true answer, gives the one to send
 
 
 class Server:

@@ -23,7 +23,7 @@ READ_TIMEOUT = 60
 BARRED_IN_ANSWERS = re.compile(r"get.*|(set|delete)Webhook")
 
 # Performs a method, given its name and parameters.
-Caller = Callable[[str, Json], Awaitable[object]]
+type Caller = Callable[[str, Json], Awaitable[object]]
 
 
 class TelegramWebhook(Webhook):

@@ -111,6 +111,7 @@ CREATE INDEX posts_by_message ON posts (message_key);
 CREATE INDEX showings_by_room ON showings (room, closed_at);
 CREATE INDEX showings_open ON showings (chat) WHERE closed_at IS NULL;
 CREATE INDEX marks_by_age ON marks (at);
+CREATE INDEX requests_by_path ON requests (path, decided_at) WHERE decided_at IS NOT NULL;
 CREATE INDEX posts_by_age ON posts (changed_at);
 COMMIT;
 PRAGMA user_version = 3;
