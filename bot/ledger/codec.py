@@ -17,12 +17,12 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
 
 
 def dump(record: object) -> str:
-    return _adapter(cast(Any, type(record))).dump_json(record).decode()
+    return _adapter(cast(Any, type(record))).serializer.to_json(record).decode()
 
 
 def load[T](kind: type[T], body: str) -> T:
     with Explained():
-        return cast(T, _adapter(cast(Any, kind)).validate_json(body))
+        return cast(T, _adapter(cast(Any, kind)).validator.validate_json(body))
 
 
 def load_effect(body: str) -> Effect:

@@ -68,6 +68,7 @@ def connect(path: Path | None, read_only: bool = False) -> sqlite3.Connection:
             raise UserError(f"{path} was written by a newer phasegate. Upgrade phasegate.")
         if not read_only:
             db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;")
+            db.execute("PRAGMA temp_store = MEMORY")  # or each savepoint copies pages to a file
             migrate(db, MIGRATIONS)
         elif version < len(MIGRATIONS):
             raise UserError(f"{path} needs an upgrade. Start `phasegate run` once.")
