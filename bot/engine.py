@@ -25,7 +25,7 @@ class NotStored(Exception):
 
 
 class Engine:
-    """Events take turns at the ledger. What a person waits for goes first."""
+    """Events take turns at the ledger. An urgent one goes first."""
 
     def __init__(
         self,

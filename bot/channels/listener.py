@@ -9,7 +9,7 @@ from bot.backoff import delays
 from bot.channels.channel import Channel, ChannelError, Contested, TryAgain
 from bot.clock import Clock
 from bot.engine import Engine, NotStored
-from handlers.events import ChatEvent, Deaf, Listening
+from handlers.events import ChatEvent, Deaf, Listening, Tap
 from handlers.steps import Result
 
 log = logging.getLogger(__name__)
@@ -53,7 +53,8 @@ class Listener:
             await asyncio.sleep(max(asked_wait, next(waits)))
 
     def storing(self, events: list[ChatEvent]) -> AbstractAsyncContextManager[list[list[Result]]]:
-        return self._engine.storing(events, urgent=True)
+        # Words keep their place in line: they are matched to cards whose delivery may be in it.
+        return self._engine.storing(events, urgent=all(isinstance(each, Tap) for each in events))
 
     async def all_heard(self) -> None:
         if self._clock.monotonic() < self._contested_until:

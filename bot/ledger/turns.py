@@ -1,4 +1,4 @@
-"""Sharing the ledger's one connection between people's answers and all other work."""
+"""Sharing the ledger's one connection between taps and all other work."""
 
 import asyncio
 from collections.abc import Callable
@@ -20,7 +20,11 @@ class Turns:
         """On a thread, so that the loop goes on listening through a long review or a slow disk."""
         async with self._line:
             await self._in_use.acquire()
-            done = asyncio.get_running_loop().run_in_executor(self._thread, work)
+            try:
+                done = asyncio.get_running_loop().run_in_executor(self._thread, work)
+            except RuntimeError:  # it is closed
+                self._in_use.release()
+                raise
             # Not when the caller is cancelled: the thread would still have the connection.
             done.add_done_callback(lambda _: self._in_use.release())
             return await asyncio.shield(done)

@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 
 GRACE_SECONDS = 1.5  # a file that is half written, or briefly missing, is nobody's fault
 _WRITE_RETRY_SECONDS = 5
+_SLOW_READ_SECONDS = 0.5  # a network drive that hangs must not hold up the other tasks
 _CHECK_SECONDS = 0.05  # from our write to the look that proves it, while phases are starting
 
 
@@ -91,6 +92,8 @@ class Reviewer:
                 elif wanted:
                     pauses, last = delays(0.005, 1), wanted
                     await self._make_way(path)
+                if edits and path in self._wanted:  # a rival's old copy can pass for no change
+                    self._wanted[path] = True
         except Exception:
             log.exception("%s: the review failed", path)
         finally:
@@ -103,13 +106,15 @@ class Reviewer:
             with suppress(TimeoutError):
                 await asyncio.wait_for(hurried.wait(), _CHECK_SECONDS)
             del self._hurried[path]
-            self._wanted[path] = True
 
     async def _look(
         self, path: str, look: _Look, turn: AsyncExitStack, in_any_case: bool
     ) -> list[Edit]:
         stamps: dict[str, Stamp] = {}
-        own_stamp, found = await asyncio.to_thread(self._read, path, stamps)
+        reading = asyncio.get_running_loop().run_in_executor(None, self._read, path, stamps)
+        if not (await asyncio.wait([reading], timeout=_SLOW_READ_SECONDS))[0]:
+            await turn.aclose()
+        own_stamp, found = await reading
         stamps[path] = own_stamp
         last, same_stamps = self._driven.pop(path, None), stamps == self.stamps.get(path)
         self._note_stamps(path, stamps)

@@ -18,7 +18,7 @@ from bot.taskfiles.reviewer import Reviewer
 
 log = logging.getLogger(__name__)
 
-_SWEEP_SECONDS = 1
+_SWEEP_SECONDS, _LONGEST_PAUSE_SECONDS = 1, 60
 _REWATCH_SECONDS = 60  # a watch that failed would most likely fail again
 _SHARE_OF_TIME = 1 / 1000
 
@@ -52,11 +52,10 @@ class Watcher:
         try:
             while True:
                 if time.monotonic() >= search_at:
-                    search_at = time.monotonic() + await self._sweep(self._new) / _SHARE_OF_TIME
+                    search_at = time.monotonic() + _pause_after(await self._sweep(self._new))
                 if self._renew_watches():
                     search_at = 0  # for what came before the watch began
-                cost = await self._sweep(self._changed)
-                await asyncio.sleep(max(_SWEEP_SECONDS, cost / _SHARE_OF_TIME))
+                await asyncio.sleep(_pause_after(await self._sweep(self._changed)))
         finally:
             self._stopping = True
             for each in self._watches.values():
@@ -136,3 +135,7 @@ class Watcher:
             log.warning(
                 "Cannot watch %s (%s). Changes there are found by the slower sweep.", top, error
             )
+
+
+def _pause_after(cost: float) -> float:
+    return min(max(_SWEEP_SECONDS, cost / _SHARE_OF_TIME), _LONGEST_PAUSE_SECONDS)
