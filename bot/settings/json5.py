@@ -1,5 +1,6 @@
 """A config file as OpenClaw reads one: JSON5, with `$include`, `${NAME}` and secret references."""
 
+import json
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -17,6 +18,7 @@ from bot.textfile import MAX_BYTES, TOO_LARGE
 from handlers.model.untyped import at
 
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Z_][A-Z0-9_]*)\}")
+_NUL = re.compile(r"(?<!\\)(?:\\\\)*\\u0000")
 DEEPEST_INCLUDE, MOST_INCLUDES = 10, 200
 DEEPEST_SETTING = 32
 
@@ -63,9 +65,16 @@ def _spelt_out(key: str, value: Any) -> Any:
     return re.sub(r"^\$([A-Z][A-Z0-9_]*)$", r"${\1}", value) if is_secret else value
 
 
+def _without_nul(document: Any, path: Path) -> Any:
+    """The system takes none in a path, a command or a variable."""
+    if _NUL.search(json.dumps(document)):
+        raise UserError(rf"{path}: it has a NUL character, \0; for a backslash, write two")
+    return document
+
+
 def _parse(path: Path, text: str) -> Any:
     try:
-        return pyjson5.decode(text, maxdepth=DEEPEST_SETTING)
+        return _without_nul(pyjson5.decode(text, maxdepth=DEEPEST_SETTING), path)
     except pyjson5.Json5NestingTooDeep:
         raise UserError(f"{path}: it is nested more than {DEEPEST_SETTING} deep") from None
     except pyjson5.Json5DecoderException as error:

@@ -250,6 +250,13 @@ def test_task_files(fuzz, tmp_path):
     fuzz(check, *inputs, runs=100, outcomes=["refused", "written to", "left alone"])
 
 
+@pytest.mark.parametrize("text", [r'{openclaw: {config: "a\0"}}', r'{tasks: ["a\\\u0000"]}'])
+def test_a_nul_in_the_settings_is_named(tmp_path, text):
+    (tmp_path / "phasegate.json5").write_text(text)
+    with pytest.raises(UserError, match="NUL"):
+        load_settings({"PHASEGATE_HOME": "home"}, tmp_path)
+
+
 def test_settings(fuzz, tmp_path):
     def check(changes):
         files = changed({"ours": ours, "theirs": CONFIG | {"gateway": {"port": 1}}}, changes)
