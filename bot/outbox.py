@@ -10,10 +10,23 @@ from bot.channels.channel import TryAgain
 from bot.engine import Engine, NotStored
 from bot.ledger.ledger import Job
 from handlers.events import Event
-from handlers.steps import PROGRESS, Abort, Effect, Log, Reclaim, Relay, Resolve, Say, Show, Wake
+from handlers.steps import (
+    PROGRESS,
+    TIDY_UP,
+    Abort,
+    Effect,
+    Log,
+    Reclaim,
+    Relay,
+    Resolve,
+    Say,
+    Show,
+    Wake,
+)
 
 log = logging.getLogger(__name__)
 
+_MAKE_WAY_SECONDS = 0.02  # for the phase that a decision starts; too short for anyone to see
 _SLOW = "gateway"  # begins the name of each lane that may wait for hours
 
 # Does a job, given how often it has failed. Returns what came of it, for the handlers.
@@ -38,6 +51,8 @@ class Outbox:
             self.workers[lane] = asyncio.create_task(self._drain(lane))
 
     async def _drain(self, lane: str) -> None:
+        if all(_can_wait(job.effect) for *_, job in self._lanes[lane]):
+            await asyncio.sleep(_MAKE_WAY_SECONDS)
         while self._lanes[lane]:
             *_, job = heapq.heappop(self._lanes[lane])
             await self._engine.handle(await self._insist(job, lane), finished=job)
@@ -57,6 +72,11 @@ class Outbox:
                 break
             await asyncio.sleep(wait)
         return None
+
+
+def _can_wait(effect: Effect) -> bool:
+    is_an_edit = isinstance(effect, Show) and effect.urgency in (TIDY_UP, PROGRESS)
+    return is_an_edit or isinstance(effect, Log | Reclaim)
 
 
 def _lane(effect: Effect) -> str:

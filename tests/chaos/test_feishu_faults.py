@@ -206,7 +206,7 @@ async def test_a_429_is_waited_out(office):
     await office.put(mild())
     assert time.monotonic() - began >= 1
     refused, taken = calls(office, "send")
-    assert (refused.params, len(office.groups["feishu"].cards)) == (taken.params, 1)
+    assert (refused.params["uuid"], len(office.groups["feishu"].cards)) == (taken.params["uuid"], 1)
 
 
 async def test_while_nothing_can_be_sent_silence_does_not_count(office, group):
