@@ -83,7 +83,7 @@ class Rounds:
     ) -> None:
         """As `take`, for an action with one sample."""
 
-        async def sample[C: Contender](contender: C) -> Samples:
+        async def sample(contender: C) -> Samples:
             return {measure: await action(contender)}
 
         await self.take([measure], contenders, sample, rounds, every)

@@ -95,9 +95,9 @@ def _indents(document: Any) -> int:
 
 
 def _slip(error: json.JSONDecodeError) -> str:
-    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    rest = error.doc[error.pos :]
     if not rest:
-        return "the file ends too soon" if before else "the file is empty"
+        return "the file ends too soon" if error.doc.strip() else "the file is empty"
     return next((fix for slip, fix in _SLIPS.items() if re.match(slip, rest)), error.msg)
 
 

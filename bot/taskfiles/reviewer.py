@@ -38,7 +38,7 @@ class Reviewer:
         self._folders = folders
         self._engine = engine
         self._wanted: dict[str, bool] = {}  # True: even if the files are as they were
-        self._hurried: dict[str, asyncio.Event] = {}
+        self._hurried: dict[str, asyncio.Event] = {}  # set if the next look cannot wait
         self._driven: dict[str, Reading] = {}  # the last reading of each task that is under way
         self._awaited: dict[str, _Look] = {}
         self._failing_since: dict[str, float] = {}
@@ -79,6 +79,7 @@ class Reviewer:
                     await turn.enter_async_context(self._turn)
                     # Whoever asks from here on needs the next look: this may read an older file.
                     look = self._awaited.pop(path, _Look())
+                    self._hurried[path] = asyncio.Event()
                     try:
                         edits = await self._look(path, look, turn, self._wanted.pop(path))
                     except Exception:
@@ -92,20 +93,17 @@ class Reviewer:
                 elif wanted:
                     pauses, last = delays(0.005, 1), wanted
                     await self._make_way(path)
-                if edits and path in self._wanted:  # a rival's old copy can pass for no change
-                    self._wanted[path] = True
         except Exception:
             log.exception("%s: the review failed", path)
         finally:
             del self.workers[path]
+            self._hurried.pop(path, None)
 
     async def _make_way(self, path: str) -> None:
         """For the phases that the write has started. If one ends meanwhile, one look does both."""
-        if self._wanted.get(path) is False:
-            hurried = self._hurried[path] = asyncio.Event()
+        if path in self._driven and path in self._wanted:
             with suppress(TimeoutError):
-                await asyncio.wait_for(hurried.wait(), _CHECK_SECONDS)
-            del self._hurried[path]
+                await asyncio.wait_for(self._hurried[path].wait(), _CHECK_SECONDS)
 
     async def _look(
         self, path: str, look: _Look, turn: AsyncExitStack, in_any_case: bool
@@ -181,7 +179,9 @@ class Reviewer:
             await self._engine.handle(FileTrouble(path, "unwritable", str(error.strerror)))
             self._review_later(path, _WRITE_RETRY_SECONDS)
             return
-        self.review(path, if_changed=wrote and path in self._driven)  # a fresh look is the proof
+        self._wanted[path] = True  # only a fresh look proves that the write is there
+        if not wrote:
+            self._hurried[path].set()
 
     async def _once_lasting(self, path: str, event: Event) -> bool:
         left = (
